@@ -1,0 +1,1 @@
+"""Synthetic participants for street-perception surveys, measured against real people."""

@@ -1,0 +1,1 @@
+"""Images: photos on disk and drawn street scenes."""

@@ -1,0 +1,45 @@
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
+settings.load_profile("quick")
+
+SHARED = Path(__file__).resolve().parents[2] / "shared"
+
+
+def missing(reason):
+    """Skip for want of data or a program, except in CI, where everything must be there."""
+    if os.environ.get("STREETPANEL_TEST_EVERYTHING"):
+        pytest.fail(reason)
+    pytest.skip(reason)
+
+
+@pytest.fixture(autouse=True)
+def private_cache(tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("STREETPANEL_CACHE", str(tmp_path_factory.mktemp("cache")))
+    monkeypatch.delenv("STREETPANEL_SPECS", raising=False)
+
+
+@pytest.fixture(scope="session")
+def specs_folder():
+    if not (SHARED / "specs").is_dir():
+        missing("the SPECS data is not in ../shared/specs")
+    return SHARED / "specs"
+
+
+@pytest.fixture(scope="session")
+def browser():
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    if chromium is None:
+        missing("Chromium is not on PATH")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        quiet = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
+        launched = playwright.chromium.launch(executable_path=chromium, args=quiet)
+        yield launched
+        launched.close()
