@@ -1,0 +1,144 @@
+"""Whether a set of votes says anything about the photos."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from enum import Enum, auto
+
+import pandas as pd
+
+from streetpanel.evaluation import specs_figures
+from streetpanel.evaluation.spread import SpreadTest, measure_spread, pooled
+
+# Strict, because calling noise informative is the worse mistake.
+SIGNIFICANCE = 0.01
+MIN_VOTES = 20
+MIN_IDENTICAL_VOTES = 8
+NEARLY_ALWAYS = 0.9
+FLAT_PROBABILITY_SD = 0.02
+
+NO_INFORMATION = "These votes carry no information about the photos."
+
+
+class Verdict(Enum):
+    INFORMATIVE = auto()
+    ONE_SIDE = auto()
+    ALL_TIES = auto()
+    COIN_FLIPS = auto()
+    TOO_FEW = auto()
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A verdict in plain words. `str(finding)` is the headline and then the reason."""
+
+    verdict: Verdict
+    headline: str
+    reason: str
+    p_value: float
+    reliability: float
+    """The share of the variation in photos' win rates that is not chance."""
+
+    @property
+    def informative(self) -> bool:
+        return self.verdict is Verdict.INFORMATIVE
+
+    def __str__(self) -> str:
+        return f"{self.headline} {self.reason}"
+
+
+def assess_information(votes: pd.DataFrame) -> Finding:
+    """Judge the votes of all questions together."""
+    return _judge(votes, [measure_spread(asked) for _, asked in votes.groupby("question")])
+
+
+def assess_questions(votes: pd.DataFrame) -> dict[str, Finding]:
+    """Judge each question that has votes on its own."""
+    return {
+        question: _judge(asked, [measure_spread(asked)])
+        for question, asked in votes.groupby("question")
+    }
+
+
+def _judge(votes: pd.DataFrame, tests: list[SpreadTest]) -> Finding:
+    whole = pooled(tests)
+    p_value = _p_value(tests)
+    verdict, headline, reason = _fixed_answer(votes, p_value) or _spread(votes, whole, p_value)
+    return Finding(verdict, headline, reason, p_value, whole.reliability)
+
+
+def _p_value(tests: list[SpreadTest]) -> float:
+    def trusted(test: SpreadTest) -> float:
+        return test.p_value if test.decided >= MIN_VOTES else 1.0
+
+    together = trusted(pooled(tests))
+    if len(tests) <= 1:
+        return together
+    # One telling question among many idle ones would drown in the pooled test. Bonferroni's
+    # correction pays for looking both ways.
+    return min(1.0, 2 * together, 2 * len(tests) * min(map(trusted, tests)))
+
+
+def _fixed_answer(votes: pd.DataFrame, p_value: float) -> tuple[Verdict, str, str] | None:
+    left, equal, right = (int((votes["choice"] == c).sum()) for c in ("left", "equal", "right"))
+    if _dominates(equal, len(votes)):
+        verdict = Verdict.ALL_TIES
+        reason = f'The answer was "the same" in {equal:,} of {len(votes):,} votes.'
+    elif _dominates(max(left, right), left + right):
+        verdict = Verdict.ONE_SIDE
+        reason = (
+            f"The photo on the {'left' if left > right else 'right'} won {max(left, right):,} "
+            f"of {left + right:,} decided votes, though sides were drawn at random."
+        )
+    else:
+        return None
+    if p_value < SIGNIFICANCE:
+        reason += " The few other answers do depend on the photos."
+        return verdict, "These votes carry little information about the photos.", reason
+    return verdict, NO_INFORMATION, reason
+
+
+def _dominates(count: int, total: int) -> bool:
+    if count == total:
+        return total >= MIN_IDENTICAL_VOTES
+    return total >= MIN_VOTES and count >= NEARLY_ALWAYS * total
+
+
+def _spread(votes: pd.DataFrame, test: SpreadTest, p_value: float) -> tuple[Verdict, str, str]:
+    if votes.empty:
+        return Verdict.TOO_FEW, "There are no votes.", "Nothing can be said about the photos."
+    if p_value < SIGNIFICANCE:
+        return (
+            Verdict.INFORMATIVE,
+            "The panel tells the photos apart.",
+            f"Their win rates differ more than chance would make them: about "
+            f"{min(test.reliability, 0.99):.0%} of the variation between photos is not chance.",
+        )
+    if _probabilities_are_flat(votes):
+        return (
+            Verdict.COIN_FLIPS,
+            NO_INFORMATION,
+            "The model gave almost the same odds of left against right for every pair, so the "
+            "votes are coin flips.",
+        )
+    if test.decided >= MIN_VOTES and test.rules_out(specs_figures.WIN_RATE_SPREAD / 2):
+        return (
+            Verdict.COIN_FLIPS,
+            NO_INFORMATION,
+            "The photos' win rates differ no more than coin flips would make them, and there are "
+            "enough votes to have shown differences half as large as real people's.",
+        )
+    return (
+        Verdict.TOO_FEW,
+        "There are too few votes to tell whether they carry information.",
+        f"With {test.decided:,} of {len(votes):,} votes decided, the differences between photos "
+        "could be chance. Use more participants or fewer photos.",
+    )
+
+
+def _probabilities_are_flat(votes: pd.DataFrame) -> bool:
+    if len(votes) < MIN_VOTES or not {"p_left", "p_right"} <= set(votes.columns):
+        return False
+    left, right = votes["p_left"].astype(float), votes["p_right"].astype(float)
+    share = left / (left + right)
+    return bool(share.notna().all() and share.std() < FLAT_PROBABILITY_SD)

@@ -1,0 +1,59 @@
+"""What a run hands to its report."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from PIL.Image import Image
+
+
+@dataclass(frozen=True, kw_only=True)
+class RolePlay:
+    """Votes of a model that was given a persona and both photos, to show persona by persona."""
+
+    model: str
+    votes: pd.DataFrame
+    descriptions: Mapping[str, str]
+    """Participant to the persona text that the model was given."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunReport:
+    """Everything on a run's page. A table with no rows still has its columns."""
+
+    title: str
+    settings: Mapping[str, str]
+    """Label to text, for the methods table."""
+    questions: Mapping[str, str]
+    """Name to wording, in survey order."""
+    trials: int
+    """As planned. A stopped run has fewer votes and failures than this."""
+    ties_allowed: bool
+    votes: pd.DataFrame
+    """participant, question, left, right, choice, p_left, p_equal, p_right (these may be NaN)."""
+    failures: pd.DataFrame
+    """participant, question, left, right, kind, detail."""
+    participants: pd.DataFrame
+    """participant, and the attributes and traits of a personas file."""
+    scores: pd.DataFrame
+    """image, question, score (Q), comparisons."""
+    photo: Callable[[str], Image]
+    """An upright RGB photo by its id. Called once for each photo shown."""
+    fitted: Sequence[str] = ()
+    extrapolated: Sequence[str] = ()
+    notices: Sequence[str] = ()
+    raw_side_bias: float | None = None
+    """The model's mean probability of left among left and right, before that bias was removed."""
+    human_scores: pd.DataFrame | None = None
+    """image, question, score, comparisons, city: the published SPECS scores."""
+    comparable_scores: pd.DataFrame | None = None
+    """Like `scores`, but scored as the published tables were. Needed with `human_scores`."""
+    baseline_scores: pd.DataFrame | None = None
+    """image, question, score, from ViT-PP2."""
+    human_reliability: Mapping[str, float] = field(default_factory=dict)
+    """Question to the reliability of its human scores, whose square root is the ceiling on r."""
+    role_play: RolePlay | None = None
