@@ -1,0 +1,59 @@
+"""Painting a scene, from the back to the front."""
+
+from PIL import Image
+
+from streetpanel.errors import StreetpanelError
+from streetpanel.places.scenes.architecture import plan_buildings
+from streetpanel.places.scenes.buildings import draw_building, draw_building_shadow
+from streetpanel.places.scenes.canvas import Canvas
+from streetpanel.places.scenes.cars import draw_car, draw_car_shadow, place_cars
+from streetpanel.places.scenes.ground import draw_road, draw_sidewalks
+from streetpanel.places.scenes.lamps import draw_lamp, place_lamps
+from streetpanel.places.scenes.layout import far_to_near
+from streetpanel.places.scenes.people import draw_person, draw_person_shadow, place_people
+from streetpanel.places.scenes.plane import Plane
+from streetpanel.places.scenes.scene import Scene
+from streetpanel.places.scenes.shops import place_shops
+from streetpanel.places.scenes.sky import draw_sky
+from streetpanel.places.scenes.trees import draw_tree, draw_tree_base, place_trees
+from streetpanel.places.scenes.wear import draw_ground_wear, draw_litter
+
+_SUPERSAMPLING = 3
+
+
+def draw(scene: Scene, size: tuple[int, int] = (768, 576)) -> Image.Image:
+    """The scene as an RGB image of `size` (width, height). Equal scenes give equal pixels."""
+    width, height = size
+    if min(size) < 1:
+        raise StreetpanelError(f"A scene needs a positive width and height, not {width}x{height}.")
+    canvas = Canvas((width * _SUPERSAMPLING, height * _SUPERSAMPLING), scene.stream("view"))
+    ground = Plane.ground(canvas)
+    buildings = plan_buildings(scene.stream("buildings"))
+    shops = place_shops(scene, buildings)
+    trees, cars, people = place_trees(scene), place_cars(scene), place_people(scene)
+
+    draw_sky(canvas, scene.stream("sky"))
+    draw_road(ground, scene)
+    draw_sidewalks(ground, scene)
+    draw_ground_wear(ground, scene)
+    for spot in trees:
+        draw_tree_base(ground, scene, spot)
+    for building in buildings:
+        draw_building_shadow(ground, building)
+    for spot in cars:
+        draw_car_shadow(ground, scene, spot)
+    for spot in people:
+        draw_person_shadow(ground, spot)
+
+    # Lanes run away from the camera, so a lane can hide only those further out. Painting lane by
+    # lane is right even for long things side by side, where sorting by distance is not.
+    for building in buildings:
+        draw_building(canvas, scene, building, has_shop=building.spot in shops)
+    draw_litter(ground, scene)
+    for spot in far_to_near(people):
+        draw_person(canvas, scene, spot)
+    for spot in far_to_near(trees + place_lamps()):
+        (draw_tree if spot in trees else draw_lamp)(canvas, scene, spot)
+    for spot in sorted(far_to_near(cars), key=lambda car: -abs(car.x - canvas.eye[0])):
+        draw_car(canvas, scene, spot)
+    return canvas.image.reduce(_SUPERSAMPLING)

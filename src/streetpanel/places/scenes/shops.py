@@ -1,0 +1,82 @@
+"""Shop fronts: a lit window, a name, an awning and a hanging sign."""
+
+from collections.abc import Sequence
+from random import Random
+
+from streetpanel.places.scenes.architecture import Building
+from streetpanel.places.scenes.colours import ACCENTS, IRON, WHITE, Colour, mix, shaded
+from streetpanel.places.scenes.layout import Spot, filled
+from streetpanel.places.scenes.lettering import draw_word
+from streetpanel.places.scenes.plane import Plane, oval
+from streetpanel.places.scenes.scene import Scene
+from streetpanel.places.scenes.wear import faded
+
+_NAMES = ("CAFE", "BOOKS", "DELI", "BAKERY", "MARKET", "TOYS", "BISTRO", "FLORIST", "TAILOR")
+_GLOW = 0xFFDD9A
+_DETAIL_DISTANCE = 48
+
+
+def place_shops(scene: Scene, buildings: Sequence[Building]) -> list[Spot]:
+    spots = [building.spot for building in buildings if not building.closes_street]
+    return filled(spots, scene.shops, scene.stream("shops"))
+
+
+def draw_shop(front: Plane, scene: Scene, building: Building) -> None:
+    rng = scene.stream("shop", building.spot)
+    paint = faded(rng.choice(ACCENTS), scene)
+    cream = faded(WHITE, scene)
+    width = building.width
+    front.rect(0.2, 0, width - 0.2, 3.9, shaded(paint, 0.3))
+    door_at = rng.choice(building.bay_centres)
+    for u in building.bay_centres:
+        _display(front.moved(u), building.bay_width / 2 - 0.22, u == door_at, rng)
+    front.ledge(0.2, 3.15, width - 0.2, 3.9, 0.15, paint)
+    name = rng.choice(_NAMES)
+    if front.distance < _DETAIL_DISTANCE:
+        draw_word(front.moved(width / 2, 3.53, 0.15), name, 0.42, cream)
+    _awning(front, width, (paint, cream if rng.random() < 0.7 else shaded(paint, 0.15)))
+    _hanging_sign(front, width, name[0], paint, cream)
+
+
+def _display(bay: Plane, half: float, is_door: bool, rng: Random) -> None:
+    # Lit from within, so the shade of the wall does not dim it.
+    lit = Plane(bay.canvas, bay.origin, bay.across, out=bay.out)
+    lit.rect(-half, 0.12 if is_door else 0.55, half, 2.9, _GLOW)
+    lit.rect(-half, 2.1, half, 2.9, 0xE9B570)
+    if bay.distance > _DETAIL_DISTANCE:
+        return
+    if is_door:
+        lit.rect(-0.04, 0.12, 0.04, 2.9, IRON)
+        lit.rect(-0.3, 1.05, 0.3, 1.11, IRON)
+        return
+    for shelf in (0.7, 1.35):
+        lit.rect(-half, shelf - 0.06, half, shelf, 0xA9703F)
+        for place in range(4):
+            u, top = half * (place * 0.48 - 0.9), shelf + rng.uniform(0.2, 0.45)
+            lit.rect(u, shelf, u + half * 0.34, top, mix(rng.choice(ACCENTS), _GLOW, 0.2))
+
+
+def _awning(front: Plane, width: float, colours: tuple[Colour, Colour]) -> None:
+    top, hem, reach = 3.15, 2.55, 1.15
+    stripes = round(width / 0.45)
+    step = (width - 0.6) / stripes
+    valance = front.moved(w=reach)
+    for stripe in range(stripes):
+        u0, u1, colour = 0.3 + stripe * step, 0.3 + (stripe + 1) * step, colours[stripe % 2]
+        slope = [(u0, top, 0), (u1, top, 0), (u1, hem, reach), (u0, hem, reach)]
+        front.face(slope, colour, front.shade / 3)
+        scallop = oval(u0 + step / 2, hem - 0.14, step / 2, 0.12, corners=10)[5:]
+        valance.polygon([(u0, hem), *scallop, (u1, hem - 0.14), (u1, hem)], colour)
+    near = 0.3 if front.across[2] > 0 else width - 0.3
+    end = [(top, 0.0), (hem, reach), (hem - 0.16, reach), (hem - 0.16, 0.0)]
+    front.face([(near, v, w) for v, w in end], colours[0], 0.2)
+
+
+def _hanging_sign(front: Plane, width: float, initial: str, paint: Colour, cream: Colour) -> None:
+    near = 0.15 if front.across[2] > 0 else width - 0.15
+    sign = Plane(front.canvas, front.point(near, 4.35, 0.6))
+    sign.rect(-0.6, 0.47, 0.6, 0.52, IRON)
+    sign.rect(-0.02, 0, 0.02, 0.5, IRON)
+    sign.disc(0, 0, 0.4, cream)
+    sign.disc(0, 0, 0.34, paint)
+    draw_word(sign, initial, 0.3, cream)
