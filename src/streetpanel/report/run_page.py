@@ -1,10 +1,64 @@
 """A run's report.html."""
 
-from html import escape
+from __future__ import annotations
 
+from streetpanel.evaluation import agreement, specs_figures
+from streetpanel.evaluation.habits import left_share
+from streetpanel.evaluation.information import Verdict, assess_information
 from streetpanel.report.contents import RunReport
+from streetpanel.report.failures import failure_kinds, refusals_by_group
+from streetpanel.report.makeup import attribute_shares, trait_histograms
+from streetpanel.report.rankings import rank_photos
+from streetpanel.report.rendering import render_page
+from streetpanel.report.role_play import first_personas
+from streetpanel.report.scatter import ScoreAxis
+from streetpanel.report.thumbnails import make_thumbnails
+from streetpanel.report.ties import describe_ties
 
 
 def render_run_report(report: RunReport) -> str:
     """The whole page, which needs no other file, no script and no network."""
-    return f"<!doctype html><title>{escape(report.title)}</title><p>Synthetic votes</p>"
+    votes, role_play = report.votes, report.role_play
+    rankings = rank_photos(report)
+    personas = first_personas(role_play) if role_play else []
+    shown = [photo.image for each in rankings for photo in each.highest + each.lowest]
+    shown += [side for each in personas for vote in each.votes for side in (vote.left, vote.right)]
+    agreements = _agreements(report)
+    return render_page(
+        "run.html",
+        report=report,
+        specs=specs_figures,
+        Verdict=Verdict,
+        min_comparisons=agreement.MIN_COMPARISONS,
+        finding=assess_information(votes),
+        voters=votes["participant"].nunique(),
+        photos_compared=len({*votes["left"].unique(), *votes["right"].unique()}),
+        attributes=attribute_shares(report.participants),
+        traits=trait_histograms(report.participants),
+        rankings=rankings,
+        ties=describe_ties(report),
+        left=left_share(votes),
+        failure_kinds=failure_kinds(report.failures),
+        refusals=refusals_by_group(report),
+        agreements=agreements,
+        mean=agreement.mean_agreement(agreements),
+        mean_with_baseline=agreement.mean_agreement(
+            [each for each in agreements if each.baseline is not None]
+        ),
+        axis=ScoreAxis.covering(agreements),
+        personas=personas,
+        role_play_finding=assess_information(role_play.votes) if role_play else None,
+        thumbnails=make_thumbnails(shown, report.photo),
+    )
+
+
+def _agreements(report: RunReport) -> list[agreement.Agreement]:
+    if report.human_scores is None or report.comparable_scores is None:
+        return []
+    return agreement.compare_with_people(
+        report.questions,
+        report.comparable_scores,
+        report.human_scores,
+        report.baseline_scores,
+        report.human_reliability,
+    )

@@ -1,0 +1,67 @@
+"""How a panel answers, whatever the photos show: ties, sides and refusals."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import pandas as pd
+
+from streetpanel.evaluation.intervals import Estimate, clustered_share
+
+NOT_GIVEN = "not given"
+
+
+@dataclass(frozen=True)
+class NeverTie:
+    share: float
+    """Of the full sets of `pairs` votes by one participant on one question."""
+    by_chance: float
+    """What the share would be if everyone tied equally often."""
+    pairs: int
+
+
+def groups_of(participants: pd.DataFrame, attribute: str) -> pd.Series:
+    """Each participant's group as text. Empty if nobody has the attribute."""
+    if attribute not in participants or participants[attribute].isna().all():
+        return pd.Series(dtype=str)
+    values = participants.set_index("participant")[attribute]
+    return values.astype(str).where(values.notna(), NOT_GIVEN)
+
+
+def tie_shares(votes: pd.DataFrame, by: pd.Series) -> pd.Series:
+    """The share of ties in each group, given a group for each vote."""
+    return (votes["choice"] == "equal").groupby(by).mean()
+
+
+def never_tie(votes: pd.DataFrame) -> NeverTie | None:
+    """Sets cut short by a failure or a stop are left out: fewer pairs make fewer ties."""
+    if votes.empty:
+        return None
+    ties = votes["choice"] == "equal"
+    sets = ties.groupby([votes["question"], votes["participant"]]).agg(["sum", "size"])
+    pairs = int(sets["size"].max())
+    tied = sets.loc[sets["size"] == pairs, "sum"]
+    by_chance = (1 - tied.groupby(level=0).transform("mean") / pairs) ** pairs
+    return NeverTie(float((tied == 0).mean()), float(by_chance.mean()), pairs)
+
+
+def left_share(votes: pd.DataFrame) -> Estimate:
+    """Left's share of the votes that are not ties. People may each have a side of their own."""
+    decided = votes[votes["choice"] != "equal"]
+    if decided.empty:
+        return Estimate(math.nan, math.nan, math.nan, 0)
+    each = (decided["choice"] == "left").groupby(decided["participant"]).agg(["sum", "size"])
+    return clustered_share(each["sum"].to_numpy(float), each["size"].to_numpy(float))
+
+
+def refusal_rates(votes: pd.DataFrame, failures: pd.DataFrame, groups: pd.Series) -> pd.DataFrame:
+    """`asked`, `refused` and `rate` by group. Every vote and every failure was asked."""
+    refusals = failures[failures["kind"] == "refused"]
+
+    def count(trials: pd.DataFrame) -> pd.Series:
+        return trials["participant"].map(groups).value_counts()
+
+    asked = count(votes).add(count(failures), fill_value=0).astype(int).sort_index()
+    refused = count(refusals).reindex(asked.index, fill_value=0)
+    return pd.DataFrame({"asked": asked, "refused": refused, "rate": refused / asked})

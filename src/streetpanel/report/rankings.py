@@ -1,0 +1,60 @@
+"""The highest and lowest photos of each question."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+from streetpanel.evaluation.agreement import well_compared
+from streetpanel.evaluation.information import Finding, assess_questions
+from streetpanel.report.contents import RunReport
+
+PHOTOS_AT_EACH_END = 3
+
+
+@dataclass(frozen=True)
+class ScoredPhoto:
+    image: str
+    score: float
+    comparisons: int
+
+
+@dataclass(frozen=True)
+class Ranking:
+    question: str
+    wording: str
+    finding: Finding | None
+    """None if the question has no votes."""
+    ranked: int
+    too_few: int
+    highest: list[ScoredPhoto]
+    lowest: list[ScoredPhoto]
+    """Lowest first. Both ends are empty if no two ranked photos differ."""
+
+
+def rank_photos(report: RunReport) -> list[Ranking]:
+    findings = assess_questions(report.votes)
+    rankings = []
+    for question, wording in report.questions.items():
+        scores = report.scores[report.scores["question"] == question]
+        ranked = well_compared(scores).sort_values(["score", "image"], ascending=[False, True])
+        varied = len(ranked) > 1 and ranked["score"].max() - ranked["score"].min() > 1e-9
+        shown = min(PHOTOS_AT_EACH_END, len(ranked) // 2) if varied else 0
+        rankings.append(
+            Ranking(
+                question,
+                wording,
+                findings.get(question),
+                ranked=len(ranked),
+                too_few=len(scores) - len(ranked),
+                highest=_photos(ranked.head(shown)),
+                lowest=_photos(ranked.tail(shown))[::-1],
+            )
+        )
+    return rankings
+
+
+def _photos(scores: pd.DataFrame) -> list[ScoredPhoto]:
+    rows = zip(scores["image"], scores["score"], scores["comparisons"], strict=True)
+    return [ScoredPhoto(image, score, int(comparisons)) for image, score, comparisons in rows]
