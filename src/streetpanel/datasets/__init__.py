@@ -1,0 +1,1 @@
+"""SPECS and users' files, read into the product's tables."""

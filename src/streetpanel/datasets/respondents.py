@@ -1,0 +1,137 @@
+"""Reading people from a personas file, a user's own respondents file or SPECS's vote file."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from pydantic import ValidationError
+
+from streetpanel.datasets.tables import numbers, read_table
+from streetpanel.errors import StreetpanelError, first_problem
+from streetpanel.personas import TRAITS, Persona, Population
+from streetpanel.personas.bfi import ANSWER_LABELS, ITEM_COLUMNS, trait_scores
+from streetpanel.personas.labels import EDUCATION_GROUPS, LABELS, US_CITY, folded
+from streetpanel.personas.persona import COLUMNS, DEMOGRAPHICS, NUMERIC
+from streetpanel.progress import say
+
+_SPECS_NAMES = {
+    "Respondent": "participant",
+    "city_living": "city",
+    "city_living_length": "years_in_country",
+    "ahi": "income_bracket",
+    "ahi_3_remapped": "income_group",
+    "num_household": "household_size",
+    "education_level": "education",
+    "education_level_remapped": "education_group",
+}
+_SPECS_DERIVED = (
+    "age_group_2",
+    "ahi_2",
+    "ahi_3",
+    *(f"{trait}_{split}" for trait in TRAITS for split in ("median", "q3_q1")),
+)
+_SPECS_US_CITY_CODES = ("17", "17.0", "220", "220.0")
+_VOTE_COLUMNS = ("question", "Left_image", "Right_image", "Score", "left", "right", "choice")
+
+# Not "synthetic": that column of the product's own files says who answered, not what they are like.
+_NOT_ATTRIBUTES = (*_SPECS_DERIVED, "synthetic")
+_KNOWN = {name: name for name in (*COLUMNS, *_NOT_ATTRIBUTES, "question")} | _SPECS_NAMES
+
+
+def read_personas(path: Path) -> list[Persona]:
+    """The people of a file that has a row for each person or for each vote."""
+    table = read_table(path, _KNOWN).drop(columns=list(_NOT_ATTRIBUTES), errors="ignore")
+    if table.empty:
+        raise StreetpanelError(f"{path} has no people in it. Add a row for each person.")
+    table = table.apply(lambda column: _tidied(column, LABELS.get(column.name, ())))
+    table = _a_row_a_person(table, path)
+    _add_groups(table)
+    if {"country", "city"} <= set(table):
+        coded = (table["country"] == "USA") & table["city"].isin(_SPECS_US_CITY_CODES)
+        table.loc[coded, "city"] = US_CITY
+    for name in table.columns.intersection(ITEM_COLUMNS):
+        answers = {folded(label): str(at) for at, label in enumerate(ANSWER_LABELS, start=1)}
+        table[name] = [answers.get(folded(cell), cell) for cell in table[name]]
+    for name in table.columns.intersection([*NUMERIC, *ITEM_COLUMNS]):
+        table[name] = numbers(table[name], path)
+    return [_persona(row, f"{path}, line {line}") for line, row in table.to_dict("index").items()]
+
+
+def _tidied(column: pd.Series, labels: Iterable[str]) -> pd.Series:
+    """One spelling for each answer: SPECS's if it has one, or else the most common in the file."""
+    if column.name not in DEMOGRAPHICS:
+        return column.str.strip()
+    spellings = {folded(label): label for label in labels}
+    tidy = {
+        cell: spellings.setdefault(folded(cell), " ".join(cell.split()))
+        for cell in column.value_counts().index
+    }
+    return column.map(tidy)
+
+
+def _a_row_a_person(table: pd.DataFrame, path: Path) -> pd.DataFrame:
+    row_a_vote = "question" in table
+    if "participant" not in table:
+        if row_a_vote:
+            raise StreetpanelError(
+                f"{path} has a row for each vote but does not say whose it is. "
+                "Name the column of ids 'participant'."
+            )
+        return table.assign(participant=[str(number + 1) for number in range(len(table))])
+    if (nameless := table["participant"] == "").any():
+        raise StreetpanelError(
+            f"{path}, line {nameless.idxmax()}: participant is empty. Give every row an id."
+        )
+    if row_a_vote:
+        of_votes = set(map(folded, _VOTE_COLUMNS))
+        table = table[[name for name in table if folded(name) not in of_votes]]
+    differs = table != table.groupby("participant")[list(table)].transform("first")
+    changing = [name for name in table if differs[name].any()]
+    if wrong := [name for name in changing if name in COLUMNS or not row_a_vote]:
+        line = differs[wrong[0]].idxmax()
+        raise StreetpanelError(
+            f"{path}, line {line}: participant '{table.at[line, 'participant']}' has another "
+            f"{wrong[0]} on an earlier line. Make the rows agree, or give each person their own id."
+        )
+    if changing:
+        say(f"{path}: left out {', '.join(changing)}, as they change from vote to vote.")
+    return table.drop(columns=changing).drop_duplicates("participant")
+
+
+def _add_groups(table: pd.DataFrame) -> None:
+    """Fill in the group of an education or income bracket that is one of SPECS's."""
+    if "education" in table:
+        _fill(table, "education_group", table["education"].map(EDUCATION_GROUPS))
+    if "income_bracket" in table and ("income_group" not in table or "" in {*table.income_group}):
+        groups = {
+            folded(str(bracket)): group
+            for stratum in Population.specs().strata
+            for counts in stratum.tables
+            if "income_bracket" in counts.attributes
+            for bracket, group, _ in counts.rows
+        }
+        _fill(table, "income_group", table["income_bracket"].map(folded).map(groups))
+
+
+def _fill(table: pd.DataFrame, name: str, derived: pd.Series) -> None:
+    table[name] = table[name].mask(table[name] == "", derived) if name in table else derived
+
+
+def _persona(row: dict[str, Any], place: str) -> Persona:
+    given = {name: cell for name, cell in row.items() if cell != "" and not pd.isna(cell)}
+    fields = {name: cell for name, cell in given.items() if name in COLUMNS}
+    fields["extra"] = tuple((name, cell) for name, cell in given.items() if name not in COLUMNS)
+    items = [fields.pop(name, None) for name in ITEM_COLUMNS]
+    if any(item is not None for item in items):
+        for name, item in zip(ITEM_COLUMNS, items, strict=True):
+            if item not in (1, 2, 3, 4, 5):
+                raise StreetpanelError(
+                    f"{place}: {name} is {'missing' if item is None else f'{item:g}'}. "
+                    "Give all ten items as whole numbers from 1 to 5, or none of them."
+                )
+        fields = trait_scores(items) | fields | {"bfi_items": items}
+    try:
+        return Persona.model_validate(fields)
+    except ValidationError as error:
+        raise StreetpanelError(f"{place}: {first_problem(error)}. Correct that row.") from error

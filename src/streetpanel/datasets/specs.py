@@ -1,0 +1,183 @@
+"""The SPECS data set (Quintana et al., Nature Cities 2025; CC BY-SA 4.0), whole or in part."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+import pandas as pd
+
+from streetpanel.datasets.hub import HubDataset
+from streetpanel.datasets.respondents import read_personas
+from streetpanel.datasets.tables import numbers, read_table
+from streetpanel.errors import StreetpanelError
+from streetpanel.personas import Persona
+from streetpanel.progress import progress
+
+HUB_NAME = "matiasqr/specs"
+CREDIT = f"Derived from SPECS (Quintana et al., Nature Cities 2025; {HUB_NAME}, CC BY-SA 4.0)"
+_VARIABLE = "STREETPANEL_SPECS"
+_REMEDY = f"Set {_VARIABLE} to a folder with a copy of the data set {HUB_NAME}."
+
+_METADATA = "svi/metadata.csv"
+_SCORES = "labels/processed/global_mapped_cleaned_qscores.csv"
+_VOTES = "labels/processed/global_mapped_cleaned_with_ahiremapped.csv"
+_VOTES_WITHOUT_GROUPS = "labels/processed/global_mapped_cleaned.csv"
+_VIT_QUESTIONS = ("safe", "lively", "wealthy", "beautiful", "boring", "depressing")
+
+
+class Specs:
+    """A copy of SPECS. Every table names an image by its uuid, which is also its file's name."""
+
+    def __init__(
+        self, name: str, find: Callable[[str], Path | None], downloads: bool = False
+    ) -> None:
+        """`find` gives the file at a path of the official layout, or None if the copy lacks it."""
+        self.name = name
+        self._find = find
+        self._downloads = downloads
+
+    @classmethod
+    def open(cls, source: str | Path = "specs") -> Specs:
+        """The copy in a folder. "specs" also stands for $STREETPANEL_SPECS, or else the hub."""
+        folder = Path(source).expanduser()
+        if str(source) != "specs" or (folder / _METADATA).is_file():
+            return cls._in_folder(folder, str(folder))
+        if configured := os.environ.get(_VARIABLE):
+            return cls._in_folder(Path(configured).expanduser(), f"{_VARIABLE} ({configured})")
+        hub = HubDataset(HUB_NAME, f"Check the connection. Or: {_REMEDY}")
+        # These two are small, show at once whether SPECS can be had, and put it at hand for later.
+        hub.fetch(_METADATA)
+        hub.fetch(_SCORES)
+        return cls(HUB_NAME, hub.fetch, downloads=True)
+
+    @classmethod
+    def at_hand(cls, near: Path | None = None) -> Specs | None:
+        """A copy with metadata and scores that needs no network, preferably one around `near`."""
+        # Not resolve(): a file in the hub's cache is a link that leads out of the layout.
+        start = [Path(os.path.abspath(near))] if near else []  # noqa: PTH100
+        folders = [folder for path in start for folder in (path, *path.parents)]
+        if configured := os.environ.get(_VARIABLE):
+            folders.append(Path(configured).expanduser())
+        copies = [cls(str(folder), _finder(folder)) for folder in folders]
+        copies.append(cls(f"The cached copy of {HUB_NAME}", HubDataset(HUB_NAME, _REMEDY).cached))
+        return next((c for c in copies if c._find(_METADATA) and c._find(_SCORES)), None)
+
+    @classmethod
+    def _in_folder(cls, folder: Path, described: str) -> Specs:
+        if not (folder / _METADATA).is_file():
+            raise StreetpanelError(
+                f"{described} is not a copy of SPECS: it has no {_METADATA}. "
+                "Name the folder that holds svi/ and labels/."
+            )
+        return cls(str(folder), _finder(folder))
+
+    def images(self) -> pd.DataFrame:
+        """`image, number, city` of all the survey's images, whether or not their files are here."""
+        path = self._file(_METADATA)
+        table = _read(path, {"uuid": "image", "Image number": "number", "city": "city"})
+        return table.assign(number=_whole_numbers(table["number"], path)).reset_index(drop=True)
+
+    def photos(self, per_city: int | None = None) -> list[Path]:
+        """The photos that the copy has, or the first `per_city` of each city in order of uuid."""
+        if per_city is not None and per_city < 1:
+            raise StreetpanelError(f"Cannot take {per_city} photos a city. Ask for 1 or more.")
+        images = self.images().sort_values(["city", "image"])
+        images["file"] = "svi/" + images["city"] + "/" + images["image"] + ".jpeg"
+        if not self._downloads:
+            images = images[images["file"].map(self._find).notna()]
+        if per_city is not None:
+            images = images.groupby("city").head(per_city)
+        paths = []
+        with progress("Getting SPECS photos", len(images)) as advance:
+            for file in images["file"]:
+                paths.append(self._file(file))
+                advance(1)
+        return paths
+
+    def respondents(self) -> list[Persona]:
+        return read_personas(self._vote_file())
+
+    def votes(self) -> pd.DataFrame:
+        """`participant, question, left, right, choice`."""
+        path = self._vote_file()
+        names = {"Respondent": "participant", "Question": "question"}
+        table = _read(
+            path, names | {"Left_image": "left", "Right_image": "right", "Score": "choice"}
+        )
+        _check(table["choice"].isin(["left", "equal", "right"]), table["choice"], path)
+        uuids = {side: self._uuids(table[side], path) for side in ("left", "right")}
+        return table.assign(**uuids).reset_index(drop=True)
+
+    def published_scores(self) -> pd.DataFrame:
+        """`image, question, score, comparisons`: the authors' Q scores for the whole sample."""
+        path = self._file(_SCORES)
+        names = {"Image": "image", "Question": "question", "Score": "score"}
+        table = _read(path, names | {"Num_comparisons": "comparisons"})
+        return table.assign(
+            image=self._uuids(table["image"], path),
+            score=numbers(table["score"], path),
+            comparisons=_whole_numbers(table["comparisons"], path),
+        ).reset_index(drop=True)
+
+    def vit_scores(self) -> pd.DataFrame:
+        """`image, question, score` by the ViT-PP2 model, for the questions that the copy has."""
+        rows = []
+        for question in _VIT_QUESTIONS:
+            if path := self._find(f"labels/inferences/{question}.csv"):
+                table = _read(path, {"uuid": "image", question: "score"})
+                scores = zip(table["image"], numbers(table["score"], path), strict=True)
+                rows += [(image, question, score) for image, score in scores]
+        table = pd.DataFrame(rows, columns=["image", "question", "score"])
+        return table.astype({"image": "str", "question": "str", "score": float})
+
+    def _vote_file(self) -> Path:
+        return self._find(_VOTES) or self._find(_VOTES_WITHOUT_GROUPS) or self._file(_VOTES)
+
+    def _file(self, file: str) -> Path:
+        if path := self._find(file):
+            return path
+        raise StreetpanelError(f"{self.name} has no {file}. Add that file from {HUB_NAME}.")
+
+    def _uuids(self, image_numbers: pd.Series, path: Path) -> pd.Series:
+        uuids = _whole_numbers(image_numbers, path).map(self.images().set_index("number")["image"])
+        _check(uuids.notna(), image_numbers, path)
+        return uuids
+
+
+def _finder(folder: Path) -> Callable[[str], Path | None]:
+    return lambda file: folder / file if (folder / file).is_file() else None
+
+
+def _read(path: Path, names: Mapping[str, str]) -> pd.DataFrame:
+    table = read_table(path, names)
+    for official, ours in names.items():
+        if ours not in table:
+            raise StreetpanelError(
+                f"{path} has no column '{official}'. Get it anew from {HUB_NAME}."
+            )
+    return table[list(names.values())]
+
+
+def _whole_numbers(column: pd.Series, path: Path) -> pd.Series:
+    values = numbers(column, path)
+    _check(values % 1 == 0, column, path)
+    return values.astype(int)
+
+
+def _check(good: pd.Series, column: pd.Series, path: Path) -> None:
+    if not good.all():
+        line = good.idxmin()
+        raise StreetpanelError(
+            f"{path}, line {line}: SPECS has no {column.name} {column[line]!r:.60}. "
+            f"Get the file anew from {HUB_NAME}."
+        )
+
+
+def read_respondents(source: str | Path) -> tuple[list[Persona], str | None]:
+    """The people of a file, a SPECS folder or "specs", and the credit that is due for them."""
+    path = Path(source).expanduser()
+    if path.is_dir() or str(source) == "specs":
+        return Specs.open(source).respondents(), CREDIT
+    return read_personas(path), None

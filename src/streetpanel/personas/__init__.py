@@ -1,0 +1,19 @@
+"""Who answers the survey: personas, the populations they come from, and sampling."""
+
+from streetpanel.personas.bfi import TRAITS
+from streetpanel.personas.fitting import fit_population
+from streetpanel.personas.persona import DEMOGRAPHICS, Persona, personas_table
+from streetpanel.personas.population import Population
+from streetpanel.personas.sampling import sample
+from streetpanel.personas.settings import PanelSettings
+
+__all__ = [
+    "DEMOGRAPHICS",
+    "TRAITS",
+    "PanelSettings",
+    "Persona",
+    "Population",
+    "fit_population",
+    "personas_table",
+    "sample",
+]

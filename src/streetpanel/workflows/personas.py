@@ -1,0 +1,73 @@
+"""Building a study's panel, and the `personas` command."""
+
+from pathlib import Path
+
+import pandas as pd
+from pydantic import ValidationError
+
+from streetpanel.datasets.specs import read_respondents
+from streetpanel.datasets.tables import write_csv
+from streetpanel.errors import StreetpanelError, first_problem
+from streetpanel.personas import (
+    PanelSettings,
+    Persona,
+    Population,
+    fit_population,
+    personas_table,
+    sample,
+)
+from streetpanel.personas.quotas import Quotas
+from streetpanel.personas.sampling import panel_generator
+from streetpanel.personas.selection import Where, keep_matching
+
+DEFAULT_PANEL_SIZE = 1000
+
+
+def sample_personas(
+    n: int | None = None,
+    *,
+    seed: int = 0,
+    out: str | Path | None = None,
+    where: Where | None = None,
+    quotas: Quotas | None = None,
+    population: str | Path | None = None,
+) -> pd.DataFrame:
+    """A table of `n` synthetic people (1,000 by default), also written to `out` if that is given.
+
+    `population` is a population file, or respondents to fit one to. The default is SPECS's.
+    """
+    try:
+        settings = PanelSettings.model_validate(
+            {"where": where or {}, "quotas": quotas or {}, "source": population}
+        )
+    except ValidationError as error:
+        raise StreetpanelError(f"{first_problem(error)}.") from error
+    table = personas_table(build_panel(settings, n, seed))
+    if out is not None:
+        write_csv(table, Path(out))
+    return table
+
+
+def build_panel(settings: PanelSettings, n: int | None, seed: int) -> list[Persona]:
+    """The people of a study. With no `n`: 1,000 sampled ones, or everyone in a personas file."""
+    if settings.personas is None:
+        size = DEFAULT_PANEL_SIZE if n is None else n
+        return sample(_population(settings.source), size, seed, settings.where, settings.quotas)
+    people = keep_matching(read_respondents(settings.personas)[0], settings.where)
+    if n is None:
+        return people
+    if n > len(people):
+        raise StreetpanelError(
+            f"A panel of {n:,} is more than the {len(people):,} that {settings.personas} offers. "
+            "Ask for fewer, or give the file as 'source' to sample people like them."
+        )
+    chosen = panel_generator(n, seed).choice(len(people), size=n, replace=False)
+    return [people[at] for at in sorted(chosen)]
+
+
+def _population(source: Path | None) -> Population:
+    if source is None:
+        return Population.specs()
+    if source.suffix.lower() == ".json":
+        return Population.load(source)
+    return fit_population(*read_respondents(source))

@@ -1,0 +1,41 @@
+"""The `fit-population` command: aggregate tables from which to sample people like these."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from streetpanel import personas
+from streetpanel.datasets.specs import read_respondents
+from streetpanel.errors import StreetpanelError
+from streetpanel.progress import say
+
+
+def fit_population(respondents: str | Path, *, out: str | Path) -> pd.DataFrame:
+    """Fit a population to a respondents file, a SPECS folder or "specs", and save it as JSON.
+
+    Returns its one-way tables: `country, attribute, value, respondents, share`.
+    """
+    out = Path(out)
+    if out.suffix.lower() != ".json":
+        raise StreetpanelError(f"A population is a JSON file. End the name {out} with .json.")
+    people, credit = read_respondents(respondents)
+    population = personas.fit_population(people, credit)
+    population.save(out)
+    say(f"Fitted a population to {len(people):,} respondents and wrote it to {out}.")
+    return _one_way_tables(population)
+
+
+def _one_way_tables(population: personas.Population) -> pd.DataFrame:
+    rows = []
+    for stratum in population.strata:
+        countries = (t.values("country")[0] for t in stratum.tables if "country" in t.attributes)
+        country, total = next(countries, None), stratum.respondents
+        for table in stratum.tables:
+            for name in (name for name in table.attributes if name != "country"):
+                rows += [
+                    (country, name, None if value is None else str(value), count, count / total)
+                    for value, count in zip(table.values(name), table.counts, strict=True)
+                ]
+    keys = ["country", "attribute", "value"]
+    table = pd.DataFrame(rows, columns=[*keys, "respondents", "share"])
+    return table.groupby(keys, sort=False, dropna=False, as_index=False).sum()
