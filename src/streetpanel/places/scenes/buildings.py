@@ -75,8 +75,8 @@ def _body(front: Plane, building: Building, wall: Colour) -> None:
     if building.roof in ("flat", "mansard"):
         top = side[2][0]
         chimney = front.moved(abs(near - 0.8) - 0.4, top - 0.6, -2.2)
-        chimney.ledge(0, 0, 0.8, 1.9, 0.9, shaded(wall, 0.2))
         chimney.ledge(-0.08, 1.9, 0.88, 2.1, 1.0, building.tiles)
+        chimney.ledge(0, 0, 0.8, 1.9, 0.9, shaded(wall, 0.2))
     front.face([(near, v, w) for v, w in side], wall, side_shade + 0.1)
     front.polygon(_front_outline(building), wall)
 

@@ -5,6 +5,7 @@ x runs to the right from the middle of the road, y up from the ground, z along t
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 from random import Random
 
 from PIL import Image, ImageDraw
@@ -20,11 +21,18 @@ EYE_HEIGHT = 2.5
 _HAZE_DISTANCE = 190
 
 
+@lru_cache(maxsize=8192)
+def _seen(colour: Colour, shade: float, distance: int, haze: Colour) -> Colour:
+    """How a colour looks in this shade and through this much air."""
+    return mix(shaded(colour, shade), haze, 1 - math.exp(-((distance / _HAZE_DISTANCE) ** 1.25)))
+
+
 class Canvas:
     def __init__(self, size: tuple[int, int], rng: Random) -> None:
         width, height = size
         self.image = Image.new("RGB", size)
-        self.pen = ImageDraw.Draw(self.image, "RGBA")
+        self._pen = ImageDraw.Draw(self.image)
+        self._blending_pen = ImageDraw.Draw(self.image, "RGBA")
         self.daylight = rng.choice(DAYLIGHTS)
         self.sun_side = rng.choice((-1, 1))
         self.shadow_reach = rng.uniform(0.28, 0.48)
@@ -43,18 +51,21 @@ class Canvas:
             for x, y, z in points
         ]
 
-    def ink(
-        self, colour: Colour, distance: float, shade: float = 0, opacity: float = 1
-    ) -> tuple[int, int, int, int]:
-        """How a colour looks from this far away."""
-        haze = round(1 - math.exp(-((distance / _HAZE_DISTANCE) ** 1.25)), 2)
-        seen = mix(shaded(colour, min(shade, 1)), self.daylight.haze, haze)
-        return *channels(seen), round(255 * opacity)
-
     def fill(
         self, points: Sequence[Point], colour: Colour, shade: float = 0, opacity: float = 1
     ) -> None:
-        self.pen.polygon(self.project(points), self.ink(colour, points[0][2], shade, opacity))
+        self.paint(
+            self.project(points),
+            _seen(colour, shade, round(points[0][2]), self.daylight.haze),
+            opacity,
+        )
+
+    def paint(self, outline: list[Pixel], colour: Colour, opacity: float = 1) -> None:
+        # Blending is several times slower than overwriting, so only translucent shapes pay for it.
+        if opacity == 1:
+            self._pen.polygon(outline, channels(colour))
+        else:
+            self._blending_pen.polygon(outline, (*channels(colour), round(255 * opacity)))
 
     def shadow_of(self, x: float, y: float, z: float) -> tuple[float, float]:
         """The x and z at which a point's shadow meets the ground."""

@@ -5,7 +5,14 @@ from typing import NamedTuple
 
 from streetpanel.places.scenes.canvas import Canvas, Point
 from streetpanel.places.scenes.colours import INK, WHITE, Colour, mix, shaded
-from streetpanel.places.scenes.layout import DRIVING_LANE, PARKING_LANE, SIDES, Spot, filled
+from streetpanel.places.scenes.layout import (
+    DRIVING_LANE,
+    PARKING_LANE,
+    SIDES,
+    Spot,
+    filled,
+    staggered,
+)
 from streetpanel.places.scenes.plane import Plane, oval
 from streetpanel.places.scenes.scene import Scene
 
@@ -37,7 +44,10 @@ def place_cars(scene: Scene) -> list[Spot]:
     for side in SIDES:
         first = rng.uniform(9.5, 11.5)
         spots += [Spot(side * PARKING_LANE, first + 5.6 * place) for place in range(8)]
-        spots += [Spot(side * DRIVING_LANE, z + rng.uniform(-2, 2)) for z in (15, 25, 38, 56)]
+        shift = 3 * staggered(scene, side)
+        spots += [
+            Spot(side * DRIVING_LANE, z + shift + rng.uniform(-2, 2)) for z in (17, 27, 40, 56)
+        ]
     return filled(spots, scene.cars, rng)
 
 

@@ -35,8 +35,12 @@ def channels(colour: Colour) -> tuple[int, int, int]:
 @lru_cache(maxsize=8192)
 def mix(colour: Colour, other: Colour, share: float) -> Colour:
     """`colour` with the given share of `other` in it."""
-    pairs = zip(channels(colour), channels(other), strict=True)
-    return int.from_bytes(bytes(round(a + (b - a) * share) for a, b in pairs))
+    (red, green, blue), (to_red, to_green, to_blue) = channels(colour), channels(other)
+    return (
+        round(red + (to_red - red) * share) << 16
+        | round(green + (to_green - green) * share) << 8
+        | round(blue + (to_blue - blue) * share)
+    )
 
 
 @lru_cache(maxsize=8192)

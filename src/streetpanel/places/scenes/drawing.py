@@ -52,7 +52,7 @@ def draw(scene: Scene, size: tuple[int, int] = (768, 576)) -> Image.Image:
     draw_litter(ground, scene)
     for spot in far_to_near(people):
         draw_person(canvas, scene, spot)
-    for spot in far_to_near(trees + place_lamps()):
+    for spot in far_to_near(trees + place_lamps(scene)):
         (draw_tree if spot in trees else draw_lamp)(canvas, scene, spot)
     for spot in sorted(far_to_near(cars), key=lambda car: -abs(car.x - canvas.eye[0])):
         draw_car(canvas, scene, spot)

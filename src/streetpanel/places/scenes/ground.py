@@ -18,12 +18,10 @@ def draw_road(ground: Plane, scene: Scene) -> None:
     rng = scene.stream("road")
     asphalt = rng.choice(_ASPHALTS)
     _strip(ground, -BUILDING_LINE - 1, BUILDING_LINE + 1, _GRAVEL)
-    for _ in range(260):
-        x, z = rng.choice(SIDES) * rng.uniform(ROAD_EDGE, BUILDING_LINE), rng.uniform(5, 24)
+    for _ in range(120):
+        x, z = rng.choice(SIDES) * rng.uniform(ROAD_EDGE, BUILDING_LINE), rng.uniform(6, 16)
         ground.polygon(oval(x, z, 0.05, 0.06, 5), rng.choice((0x7A6E64, 0xA59889)))
     _strip(ground, -ROAD_EDGE, ROAD_EDGE, asphalt)
-    for x in (-1.9, -0.7, 0.7, 1.9):
-        _strip(ground, x - 0.25, x + 0.25, mix(asphalt, WHITE, 0.025))
 
     paint = mix(asphalt, WHITE, 0.2 + 0.7 * scene.upkeep)
     centre_paint = mix(asphalt, rng.choice((WHITE, WHITE, 0xF2C75C)), 0.2 + 0.7 * scene.upkeep)
@@ -50,8 +48,10 @@ def draw_sidewalks(ground: Plane, scene: Scene) -> None:
     narrowest = 0.5
     kerb = BUILDING_LINE - narrowest - scene.sidewalk * (BUILDING_LINE - ROAD_EDGE - narrowest)
     for side in SIDES:
-        _strip(ground, side * kerb, side * (BUILDING_LINE + 1), shaded(paving, 0.16))
-        for row in range(4, 48):
+        _strip(ground, side * kerb, side * (BUILDING_LINE + 1), paving)
+        joints = shaded(paving, 0.16)
+        ground.rect(side * kerb, 5 * _SLAB, side * BUILDING_LINE, 28 * _SLAB, joints)
+        for row in range(5, 28):
             for column in range(4):
                 slab = mix(paving, WHITE, rng.choice((0, 0.1, 0.25)))
                 outer, z = BUILDING_LINE - column * _SLAB, (row + column % 2 / 2) * _SLAB
@@ -65,7 +65,7 @@ def draw_sidewalks(ground: Plane, scene: Scene) -> None:
 
 def _strip(ground: Plane, left: float, right: float, colour: Colour) -> None:
     """A band along the whole street, in lengths that each take their own haze."""
-    lengths = 32
-    cuts = [NEAR * ((FAR + 10) / NEAR) ** (cut / lengths) for cut in range(lengths + 1)]
+    lengths = 24
+    cuts = [NEAR + (FAR + 10) * (cut / lengths) ** 1.4 for cut in range(lengths + 1)]
     for near, far in pairwise(cuts):
         ground.rect(left, near, right, far, colour)

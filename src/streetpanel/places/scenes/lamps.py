@@ -2,17 +2,21 @@
 
 from streetpanel.places.scenes.canvas import Canvas
 from streetpanel.places.scenes.colours import IRON
-from streetpanel.places.scenes.layout import SIDES, TREE_LINE, Spot
+from streetpanel.places.scenes.layout import SIDES, TREE_LINE, Spot, staggered
 from streetpanel.places.scenes.plane import Plane
 from streetpanel.places.scenes.scene import Scene
 
 _LIGHT = 0xFFF0C2
 
 
-def place_lamps() -> list[Spot]:
+def place_lamps(scene: Scene) -> list[Spot]:
     """Between the places kept for trees."""
     distances = (15.5, 27, 40.5, 56, 72)
-    return [Spot(side * (TREE_LINE - 0.3), z + side * 1.3) for side in SIDES for z in distances]
+    return [
+        Spot(side * (TREE_LINE - 0.3), z + staggered(scene, side))
+        for side in SIDES
+        for z in distances
+    ]
 
 
 def draw_lamp(canvas: Canvas, scene: Scene, spot: Spot) -> None:

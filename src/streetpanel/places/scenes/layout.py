@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from random import Random
 from typing import NamedTuple
 
+from streetpanel.places.scenes.scene import Scene
+
 # Metres from the middle of the road.
 DRIVING_LANE = 1.3
 PARKING_LANE = 3.55
@@ -17,6 +19,9 @@ NEAR = 2.0
 FAR = 96.0
 
 SIDES = (-1, 1)
+
+# When each of the nearest spots is filled. The very nearest come late, or they would hide the rest.
+_NEAREST_TURNS = (7, 5, 3, 1, 0, 6, 2, 4)
 
 
 class Spot(NamedTuple):
@@ -31,13 +36,19 @@ def filled(spots: Sequence[Spot], amount: float, rng: Random) -> list[Spot]:
     band of distance in turn, and every step of the amount adds something near.
     """
     by_distance = sorted(spots, key=lambda spot: spot.z)
-    turns = 8
+    turns = len(_NEAREST_TURNS)
     order: list[tuple[int, Spot]] = []
     for start in range(0, len(spots), turns):
         band = by_distance[start : start + turns]
-        order += zip(rng.sample(range(turns), len(band)), band, strict=True)
+        band_turns = rng.sample(range(turns), turns) if start else _NEAREST_TURNS
+        order += zip(band_turns, band, strict=False)
     order.sort(key=lambda entry: entry[0])
     return [spot for _, spot in order[: math.ceil(amount * len(spots))]]
+
+
+def staggered(scene: Scene, side: int) -> float:
+    """How far one side's things are moved along, so that the sides do not mirror."""
+    return side * scene.stream("stagger").choice((-1.3, 1.3))
 
 
 def far_to_near(spots: Sequence[Spot]) -> list[Spot]:

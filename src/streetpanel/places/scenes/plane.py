@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 
 from streetpanel.places.scenes.canvas import Canvas, Point
 from streetpanel.places.scenes.colours import Colour
@@ -14,9 +15,14 @@ Flat = tuple[float, float]
 _SHADOW = 0x1E2446
 
 
+@cache
+def unit_circle(corners: int) -> tuple[Flat, ...]:
+    turns = [math.tau * corner / corners for corner in range(corners)]
+    return tuple((math.cos(turn), math.sin(turn)) for turn in turns)
+
+
 def oval(u: float, v: float, half_u: float, half_v: float, corners: int = 16) -> list[Flat]:
-    turns = (math.tau * corner / corners for corner in range(corners))
-    return [(u + half_u * math.cos(turn), v + half_v * math.sin(turn)) for turn in turns]
+    return [(u + half_u * cos, v + half_v * sin) for cos, sin in unit_circle(corners)]
 
 
 @dataclass(frozen=True)
@@ -49,19 +55,26 @@ class Plane:
         return self.origin[2]
 
     def point(self, u: float, v: float, w: float = 0) -> Point:
-        (x, y, z), across, up, out = self.origin, self.across, self.up, self.out
-        u, v, w = u * self.scale, v * self.scale, w * self.scale
-        return (
-            x + u * across[0] + w * out[0],
-            y + v * up[1] + w * out[1],
-            z + u * across[2] + v * up[2] + w * out[2],
+        return self._points([(u, v)], w)[0]
+
+    def _points(self, outline: Sequence[Flat], w: float = 0) -> list[Point]:
+        (x, y, z), scale = self.origin, self.scale
+        (out_x, out_y, out_z), (across_x, _, across_z), (_, up_y, up_z) = (
+            self.out,
+            self.across,
+            self.up,
         )
+        x, y, z = x + w * scale * out_x, y + w * scale * out_y, z + w * scale * out_z
+        return [
+            (x + u * scale * across_x, y + v * scale * up_y, z + (u * across_z + v * up_z) * scale)
+            for u, v in outline
+        ]
 
     def moved(self, u: float = 0, v: float = 0, w: float = 0) -> Plane:
         return replace(self, origin=self.point(u, v, w))
 
     def polygon(self, outline: Sequence[Flat], colour: Colour, opacity: float = 1) -> None:
-        self.canvas.fill([self.point(u, v) for u, v in outline], colour, self.shade, opacity)
+        self.canvas.fill(self._points(outline), colour, self.shade, opacity)
 
     def shadow(self, outline: Sequence[Flat], opacity: float = 0.24) -> None:
         self.polygon(outline, _SHADOW, opacity)

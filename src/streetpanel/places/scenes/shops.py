@@ -12,8 +12,8 @@ from streetpanel.places.scenes.scene import Scene
 from streetpanel.places.scenes.wear import faded
 
 _NAMES = ("CAFE", "BOOKS", "DELI", "BAKERY", "MARKET", "TOYS", "BISTRO", "FLORIST", "TAILOR")
-_GLOW = 0xFFDD9A
-_DETAIL_DISTANCE = 48
+_GLOWS = (0xFFDD9A, 0xFFEBC0, 0xF9CF9A, 0xCFE3EA)
+_DETAIL_DISTANCE = 34
 
 
 def place_shops(scene: Scene, buildings: Sequence[Building]) -> list[Spot]:
@@ -27,22 +27,23 @@ def draw_shop(front: Plane, scene: Scene, building: Building) -> None:
     cream = faded(WHITE, scene)
     width = building.width
     front.rect(0.2, 0, width - 0.2, 3.9, shaded(paint, 0.3))
-    door_at = rng.choice(building.bay_centres)
+    door_at, glow = rng.choice(building.bay_centres), rng.choice(_GLOWS)
     for u in building.bay_centres:
-        _display(front.moved(u), building.bay_width / 2 - 0.22, u == door_at, rng)
+        _display(front.moved(u), building.bay_width / 2 - 0.22, u == door_at, glow, rng)
     front.ledge(0.2, 3.15, width - 0.2, 3.9, 0.15, paint)
     name = rng.choice(_NAMES)
     if front.distance < _DETAIL_DISTANCE:
         draw_word(front.moved(width / 2, 3.53, 0.15), name, 0.42, cream)
-    _awning(front, width, (paint, cream if rng.random() < 0.7 else shaded(paint, 0.15)))
-    _hanging_sign(front, width, name[0], paint, cream)
+        _hanging_sign(front, width, name[0], paint, cream)
+    if rng.random() < 0.8:
+        _awning(front, width, (paint, cream if rng.random() < 0.7 else shaded(paint, 0.15)))
 
 
-def _display(bay: Plane, half: float, is_door: bool, rng: Random) -> None:
+def _display(bay: Plane, half: float, is_door: bool, glow: Colour, rng: Random) -> None:
     # Lit from within, so the shade of the wall does not dim it.
     lit = Plane(bay.canvas, bay.origin, bay.across, out=bay.out)
-    lit.rect(-half, 0.12 if is_door else 0.55, half, 2.9, _GLOW)
-    lit.rect(-half, 2.1, half, 2.9, 0xE9B570)
+    lit.rect(-half, 0.12 if is_door else 0.55, half, 2.9, glow)
+    lit.rect(-half, 2.1, half, 2.9, shaded(glow, 0.15))
     if bay.distance > _DETAIL_DISTANCE:
         return
     if is_door:
@@ -53,12 +54,12 @@ def _display(bay: Plane, half: float, is_door: bool, rng: Random) -> None:
         lit.rect(-half, shelf - 0.06, half, shelf, 0xA9703F)
         for place in range(4):
             u, top = half * (place * 0.48 - 0.9), shelf + rng.uniform(0.2, 0.45)
-            lit.rect(u, shelf, u + half * 0.34, top, mix(rng.choice(ACCENTS), _GLOW, 0.2))
+            lit.rect(u, shelf, u + half * 0.34, top, mix(rng.choice(ACCENTS), glow, 0.2))
 
 
 def _awning(front: Plane, width: float, colours: tuple[Colour, Colour]) -> None:
     top, hem, reach = 3.15, 2.55, 1.15
-    stripes = round(width / 0.45)
+    stripes = round(width / (0.45 if front.distance < _DETAIL_DISTANCE else 1.2))
     step = (width - 0.6) / stripes
     valance = front.moved(w=reach)
     for stripe in range(stripes):

@@ -16,8 +16,9 @@ def draw_sky(canvas: Canvas, rng: Random) -> None:
         top, bottom = (round(canvas.horizon * edge / bands) for edge in (band, band + 1))
         canvas.image.paste(channels(colour), (0, top, width, bottom))
     canvas.image.paste(channels(haze), (0, round(canvas.horizon), width, height))
-    for level in range(rng.randint(2, 4)):
-        _cloud(canvas, 0.24 + 0.11 * level, (-1) ** level * rng.uniform(0.02, 0.2), rng)
+    side = rng.choice((-1, 1))
+    for level in rng.sample(range(4), rng.randint(1, 4)):
+        _cloud(canvas, 0.24 + 0.11 * level, (-1) ** level * side * rng.uniform(0.02, 0.25), rng)
     _skyline(canvas, rng)
 
 
@@ -25,13 +26,13 @@ def _cloud(canvas: Canvas, elevation: float, bearing: float, rng: Random) -> Non
     x = canvas.centre_x + bearing * canvas.focal
     base = canvas.horizon - elevation * canvas.focal
     size = canvas.focal * elevation * rng.uniform(0.1, 0.16)
-    puffs = [(step * 0.75, rng.uniform(0.8, 1.2) - 0.17 * abs(step)) for step in range(-3, 4)]
+    puffs = [(step * 0.75, rng.uniform(0.8, 1.45) - 0.17 * abs(step)) for step in range(-3, 4)]
     cloud = canvas.daylight.cloud
     for colour, lift in ((mix(cloud, canvas.daylight.zenith, 0.16), 0), (cloud, 0.14)):
         for offset, radius in puffs:
             outline = oval(offset, radius * 0.35, radius, radius * 0.85, corners=32)
             flat_based = [(x + u * size, base - max(v, lift) * size) for u, v in outline]
-            canvas.pen.polygon(flat_based, channels(colour))
+            canvas.paint(flat_based, colour)
 
 
 def _skyline(canvas: Canvas, rng: Random) -> None:
@@ -43,7 +44,7 @@ def _skyline(canvas: Canvas, rng: Random) -> None:
             backdrop.rect(x, 0, x + width, height, 0x5F7FAE)
             backdrop.rect(x + width / 4, 0, x + width / 2, height + 2, 0x5F7FAE)
             x += width + rng.uniform(0, 6)
-    if rng.random() < 0.6:
+    if rng.random() < 0.4:
         tower = Plane(canvas, (rng.uniform(-7, 7), 0, 140), scale=rng.uniform(0.9, 1.15))
         tower.rect(-3, 0, 3, 27, 0xB98A6C)
         tower.rect(-3.5, 26, 3.5, 27, 0x8E6550)

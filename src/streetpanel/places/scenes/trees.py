@@ -5,23 +5,23 @@ from random import Random
 
 from streetpanel.places.scenes.canvas import Canvas
 from streetpanel.places.scenes.colours import mix, shaded
-from streetpanel.places.scenes.layout import FAR, SIDES, TREE_LINE, Spot, filled
-from streetpanel.places.scenes.plane import Flat, Plane, oval
+from streetpanel.places.scenes.layout import FAR, SIDES, TREE_LINE, Spot, filled, staggered
+from streetpanel.places.scenes.plane import Flat, Plane, oval, unit_circle
 from streetpanel.places.scenes.scene import Scene
 
 # The darkest and the lightest leaves.
 _GREENS = ((0x27603F, 0x9CCB5B), (0x2F6438, 0xB4D160), (0x1F5C45, 0x7FC069))
 _BARK = 0x75563F
 _CROWN_HEIGHT = 5.4
-_DETAIL_DISTANCE = 40
+_DETAIL_DISTANCE = 28
 
 
 def place_trees(scene: Scene) -> list[Spot]:
     rng = scene.stream("trees")
     spots = [
-        Spot(side * TREE_LINE, z + side * 1.3 + rng.uniform(-0.7, 0.7))
+        Spot(side * TREE_LINE, z + staggered(scene, side) + rng.uniform(-0.7, 0.7))
         for side in SIDES
-        for z in (13, 18, 24, 30, 37, 44, 52, 60, 68, 76, 84, FAR - 4)
+        for z in (12, 17.5, 24, 30, 37, 44, 52, 60, 68, 76, 84, FAR - 4)
     ]
     return filled(spots, scene.trees, rng)
 
@@ -36,7 +36,7 @@ def draw_tree_base(ground: Plane, scene: Scene, spot: Spot) -> None:
         [(x, z - 0.15), (crown_x, crown_z - 0.1), (crown_x, crown_z + 0.1), (x, z + 0.15)]
     )
     for u, v in oval(crown_x, crown_z, 0.9, 0.9, corners=5):
-        ground.shadow(_clump(u, v, rng.uniform(0.9, 1.3), 7, rng), 0.13)
+        ground.shadow(_clump(u, v, rng.uniform(0.9, 1.3), 4, rng), 0.13)
 
 
 def draw_tree(canvas: Canvas, scene: Scene, spot: Spot) -> None:
@@ -52,7 +52,7 @@ def draw_tree(canvas: Canvas, scene: Scene, spot: Spot) -> None:
         turn, reach = index * 2.4 + rng.uniform(-0.3, 0.3), math.sqrt((index + 0.5) / 17)
         u, v = reach * math.cos(turn), reach * math.sin(turn)
         clumps.append((u * (1 - 0.18 * v), v, rng.uniform(0.62, 0.88)))
-    lobes = 9 if spot.z < _DETAIL_DISTANCE else 4
+    lobes = max(3, round(11 - spot.z / 6))
 
     for u, v, radius in clumps[7:]:
         tree.polygon(_clump(u * spread, _CROWN_HEIGHT + v * rise - 0.1, radius, lobes, rng), dark)
@@ -69,7 +69,9 @@ def draw_tree(canvas: Canvas, scene: Scene, spot: Spot) -> None:
         tree.polygon(_clump(u, v, radius * 0.66, lobes, rng), bright)
         if spot.z < _DETAIL_DISTANCE:
             for _ in range(5):
-                leaf = oval(u + rng.gauss(0, 0.4), v + rng.gauss(0, 0.3), 0.085, 0.055, corners=6)
+                leaf = oval(
+                    u + rng.uniform(-0.5, 0.5), v + rng.uniform(-0.4, 0.4), 0.085, 0.055, corners=6
+                )
                 tree.polygon(leaf, mix(bright, light, 0.5))
 
 
@@ -87,11 +89,9 @@ def _trunk(tree: Plane, rng: Random) -> None:
 
 def _clump(u: float, v: float, radius: float, lobes: int, rng: Random) -> list[Flat]:
     """A round outline with a scalloped edge."""
-    start = rng.uniform(0, math.tau)
-    outline = []
-    for lobe in range(lobes):
-        bulge = radius * rng.uniform(0.1, 0.28)
-        for step, lift in enumerate((0, 0.8, 1, 0.8)):
-            turn, reach = start + math.tau * (lobe + step / 4) / lobes, radius * 0.85 + bulge * lift
-            outline.append((u + reach * math.cos(turn), v + 0.88 * reach * math.sin(turn)))
-    return outline
+    bulges = [rng.uniform(0.1, 0.28) for _ in range(lobes)]
+    reaches = [radius * (0.85 + bulge * lift) for bulge in bulges for lift in (0, 0.8, 1, 0.8)]
+    return [
+        (u + reach * cos, v + 0.88 * reach * sin)
+        for reach, (cos, sin) in zip(reaches, unit_circle(4 * lobes), strict=True)
+    ]

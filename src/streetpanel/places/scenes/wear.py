@@ -10,9 +10,10 @@ from streetpanel.places.scenes.layout import BUILDING_LINE, ROAD_EDGE, SIDES
 from streetpanel.places.scenes.plane import Flat, Plane, oval
 from streetpanel.places.scenes.scene import Scene
 
+_VISIBLE_DISTANCE = 45
 _GRIME = 0x4A4038
 _SPRAYS = (0xE0399B, 0x23B5D9, 0x25232B, 0xF2F0EA, 0x7B45C9, 0xF06A2B)
-_RUBBISH = (WHITE, WHITE, 0xD5473C, 0x5C9BD1, 0xC9A26B, 0xE8C547)
+_RUBBISH = (0xE4E0D6, 0xE4E0D6, 0xC2BFB8, 0xB5574C, 0x7C9BB5, 0xB8976A)
 
 
 def faded(paint: Colour, scene: Scene) -> Colour:
@@ -20,7 +21,7 @@ def faded(paint: Colour, scene: Scene) -> Colour:
 
 
 def draw_wall_wear(front: Plane, scene: Scene, building: Building) -> None:
-    if front.distance > 60:
+    if front.distance > _VISIBLE_DISTANCE:
         return
     for rng in _marks(scene, 7, "stain", building.spot):
         u, top = rng.uniform(0.1, building.width - 1.6), rng.choice((building.height, 3.9, 6.9))
@@ -34,9 +35,9 @@ def draw_wall_wear(front: Plane, scene: Scene, building: Building) -> None:
 
 
 def draw_graffiti(front: Plane, scene: Scene, building: Building) -> None:
-    if front.distance > 60:
+    if front.distance > _VISIBLE_DISTANCE:
         return
-    for rng in _marks(scene, 2, "graffiti", building.spot):
+    for rng in _marks(scene, 2, "graffiti", building.spot, below=0.75):
         u, v = rng.uniform(0.5, building.width - 3), rng.uniform(0.7, 1.3)
         pace, size = rng.uniform(0.75, 1.1), rng.uniform(0.3, 0.55)
         scrawl = []
@@ -57,7 +58,7 @@ def draw_ground_wear(ground: Plane, scene: Scene) -> None:
         for _ in range(2):
             ground.stroke(_wandering(x, z, heading, rng), 0.045, INK, 0.7)
             heading += rng.uniform(1.5, 3)
-    for rng in _marks(scene, 6, "pothole"):
+    for rng in _marks(scene, 6, "pothole", below=0.6):
         x, z = rng.uniform(-3.5, 3.5), _distance(rng)
         hole = _ragged(x, z, 0.55, 0.6, rng)
         ground.polygon([(u, v - 0.07) for u, v in hole], 0x98958F)
@@ -69,7 +70,7 @@ def draw_litter(ground: Plane, scene: Scene) -> None:
         x = rng.choice(SIDES) * rng.triangular(1, BUILDING_LINE - 0.2, ROAD_EDGE + 1)
         scrap = Plane(ground.canvas, (x, 0, _distance(rng)))
         scrap.polygon(_ragged(0, 0.04, 0.12, 0.055, rng, corners=5), rng.choice(_RUBBISH))
-    for rng in _marks(scene, 7, "rubbish bags"):
+    for rng in _marks(scene, 7, "rubbish bags", below=0.75):
         x, z = rng.choice(SIDES) * (BUILDING_LINE - 0.6), 4 + _distance(rng)
         heap = Plane(ground.canvas, (x, 0, z))
         for u in (0.2, -0.25):
@@ -80,10 +81,10 @@ def draw_litter(ground: Plane, scene: Scene) -> None:
             heap.polygon(oval(u - 0.1, height * 1.2, 0.05, 0.11, corners=6), WHITE, 0.2)
 
 
-def _marks(scene: Scene, most: int, *name: object) -> Iterator[Random]:
-    """A random stream for each mark that shows. Every mark has its own level of neglect."""
+def _marks(scene: Scene, most: int, *name: object, below: float = 1) -> Iterator[Random]:
+    """A random stream for each mark that shows. They begin to show `below` some upkeep."""
     # Marks come slowly at first, so that middling upkeep looks like an ordinary street.
-    neglect = (1 - scene.upkeep) ** 1.6
+    neglect = max(0, 1 - scene.upkeep / below) ** 1.6
     levels = scene.stream(*name)
     for mark in range(most):
         if (mark + levels.random()) / most < neglect:

@@ -10,7 +10,7 @@ from streetpanel.places.scenes.scene import Scene
 GLASS = 0x3F5878
 
 _HEIGHT = 1.65
-_DETAIL_DISTANCE = 42
+_DETAIL_DISTANCE = 34
 _MOST_BOARDED = 0.45
 _MOST_FLOWERING = 0.35
 _BLOSSOMS = (0xE2485C, 0xF28BA8, 0xF6B94A, 0xD9558F)
@@ -23,7 +23,7 @@ def draw_window(sill: Plane, scene: Scene, dressing: Dressing, trim: Colour, pai
     glass = mix(GLASS, sill.canvas.daylight.zenith, rng.choice((0.1, 0.25, 0.5)))
     neglect = 1 - scene.upkeep
     luck = rng.random()
-    boarded = luck < _MOST_BOARDED * neglect**2
+    boarded = luck < _MOST_BOARDED * neglect**2.5
 
     if dressing == "arched":
         sill.disc(0, _HEIGHT - 0.1, half + 0.12, trim)
