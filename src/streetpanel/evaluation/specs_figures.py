@@ -18,7 +18,7 @@ TIE_SHARE_BY = {
     },
 }
 NEVER_TIE_SHARE = 0.481
-NEVER_TIE_BY_CHANCE = 0.278
+NEVER_TIE_BY_CHANCE = 0.279
 LEFT_SHARE = 0.507
 """Of the votes that are not ties."""
 WIN_RATE_SPREAD = 0.14

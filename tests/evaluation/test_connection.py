@@ -1,0 +1,17 @@
+import pandas as pd
+from hypothesis import given
+from hypothesis import strategies as st
+
+from streetpanel.evaluation.connection import linked_groups
+
+PHOTOS = st.sampled_from("ABCDEFGHIJKL")
+
+
+@given(st.lists(st.tuples(PHOTOS, PHOTOS), max_size=14))
+def test_groups_equal_those_of_merging_sets(pairs):
+    expected = set()
+    for pair in pairs:
+        touched = {group for group in expected if group & set(pair)}
+        expected = expected - touched | {frozenset(pair).union(*touched)}
+    groups = linked_groups(pd.DataFrame(pairs, columns=["left", "right"]))
+    assert {frozenset(each.index) for _, each in groups.groupby(groups)} == expected
