@@ -9,6 +9,8 @@ import numpy as np
 import pandas as pd
 
 from streetpanel.evaluation.habits import NOT_GIVEN, groups_of
+from streetpanel.personas import TRAITS
+from streetpanel.personas.labels import SCALES
 
 ATTRIBUTES = {
     "country": "Country",
@@ -18,12 +20,7 @@ ATTRIBUTES = {
     "education_group": "Education",
     "race_ethnicity": "Race or ethnicity",
 }
-TRAITS = ("extraversion", "agreeableness", "conscientiousness", "neuroticism", "openness")
-# SPECS's labels whose order is not the alphabet's.
-LADDERS = (
-    *("bottom", "middle", "upper"),
-    *("primary_secondary", "college_vocational_diploma", "undergraduate", "postgraduate"),
-)
+LADDERS = SCALES["income_group"] + SCALES["education_group"]
 MAX_GROUPS = 12
 
 

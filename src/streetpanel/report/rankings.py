@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from streetpanel.evaluation.agreement import well_compared
+from streetpanel.evaluation.connection import linked_groups
 from streetpanel.evaluation.information import Finding, assess_questions
 from streetpanel.report.contents import RunReport
 
@@ -28,6 +29,8 @@ class Ranking:
     """None if the question has no votes."""
     ranked: int
     too_few: int
+    groups: int
+    """How many groups of ranked photos there are that no chain of comparisons links."""
     highest: list[ScoredPhoto]
     lowest: list[ScoredPhoto]
     """Lowest first. Both ends are empty if no two ranked photos differ."""
@@ -35,19 +38,23 @@ class Ranking:
 
 def rank_photos(report: RunReport) -> list[Ranking]:
     findings = assess_questions(report.votes)
+    # A photo that a question never drew has no row for it, and too few comparisons too.
+    photos = report.scores["image"].nunique()
     rankings = []
     for question, wording in report.questions.items():
         scores = report.scores[report.scores["question"] == question]
         ranked = well_compared(scores).sort_values(["score", "image"], ascending=[False, True])
         varied = len(ranked) > 1 and ranked["score"].max() - ranked["score"].min() > 1e-9
         shown = min(PHOTOS_AT_EACH_END, len(ranked) // 2) if varied else 0
+        groups = linked_groups(report.votes[report.votes["question"] == question])
         rankings.append(
             Ranking(
                 question,
                 wording,
                 findings.get(question),
                 ranked=len(ranked),
-                too_few=len(scores) - len(ranked),
+                too_few=photos - len(ranked),
+                groups=ranked["image"].map(groups).nunique(),
                 highest=_photos(ranked.head(shown)),
                 lowest=_photos(ranked.tail(shown))[::-1],
             )

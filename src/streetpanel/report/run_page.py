@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from streetpanel.evaluation import agreement, specs_figures
-from streetpanel.evaluation.habits import left_share
+from streetpanel.evaluation.habits import NOT_GIVEN, left_share
 from streetpanel.evaluation.information import Verdict, assess_information
 from streetpanel.report.contents import RunReport
 from streetpanel.report.failures import failure_kinds, refusals_by_group
@@ -29,6 +29,7 @@ def render_run_report(report: RunReport) -> str:
         report=report,
         specs=specs_figures,
         Verdict=Verdict,
+        not_given=NOT_GIVEN,
         min_comparisons=agreement.MIN_COMPARISONS,
         finding=assess_information(votes),
         voters=votes["participant"].nunique(),

@@ -27,12 +27,11 @@ class ScoreAxis:
             for score in each.photos[side].tolist()
         ]
         low, high = min(scores, default=0), max(scores, default=10)
-        start = 2 * math.floor(low / 2)
-        return cls(start, max(2 * math.ceil(high / 2), start + 2))
+        return cls(math.floor(low), max(math.ceil(high), math.floor(low) + 1))
 
     @property
     def ticks(self) -> range:
-        return range(self.low, self.high + 1, 2)
+        return range(self.low, self.high + 1, 1 if self.high - self.low <= 5 else 2)
 
     def position(self, score: float) -> float:
         return round(100 * (score - self.low) / (self.high - self.low), 1)

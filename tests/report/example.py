@@ -1,0 +1,63 @@
+"""A small run to report on, and a reader of the page."""
+
+import html
+import re
+
+import pandas as pd
+from PIL import Image
+
+from streetpanel.report import RunReport, render_run_report
+from tests.evaluation.simulated import simulate_votes
+
+QUESTIONS = {"safe": "Which place looks safer?", "lively": "Which place looks livelier?"}
+
+
+def example_votes():
+    return simulate_votes(0, photos=20, people=40, questions=list(QUESTIONS), spread=1.0)
+
+
+def example_scores():
+    """Photo n scores n/2 on each question."""
+    rows = [(f"photo {n}", question, n / 2, 20) for question in QUESTIONS for n in range(20)]
+    return pd.DataFrame(rows, columns=["image", "question", "score", "comparisons"])
+
+
+def failures(*rows):
+    columns = ["participant", "question", "left", "right", "kind", "detail"]
+    full = [(who, "safe", "photo 0", "photo 1", kind, detail) for who, kind, detail in rows]
+    return pd.DataFrame(full, columns=columns)
+
+
+def example_report(**changes):
+    participants = pd.DataFrame(
+        {
+            "participant": [f"P{number}" for number in range(40)],
+            "country": ["Chile"] * 30 + ["Peru"] * 10,
+            "gender": ["female", "male"] * 20,
+            "income_group": None,
+            "openness": [2.0, 4.5] * 20,
+            "neuroticism": float("nan"),
+        }
+    )
+    fields = {
+        "title": "Two streets",
+        "settings": {"Seed": "7"},
+        "questions": QUESTIONS,
+        "trials": 400,
+        "ties_allowed": True,
+        "votes": example_votes(),
+        "failures": failures(),
+        "participants": participants,
+        "scores": example_scores(),
+        "photo": lambda image: Image.new("RGB", (80, 60), (200, 30, 30)),
+    }
+    return RunReport(**fields | changes)
+
+
+def read(**changes):
+    """The words of each section of the example's page, by the section's id."""
+    page = render_run_report(example_report(**changes))
+    return {
+        name: " ".join(html.unescape(re.sub(r"<[^>]*>", " ", body)).split())
+        for name, body in re.findall(r'<section id="(.*?)">(.*?)</section>', page, re.DOTALL)
+    }
