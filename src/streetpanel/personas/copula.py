@@ -18,6 +18,7 @@ _CORRELATION_GRID = np.linspace(-0.98, 0.98, 393)
 _SMALLEST_EIGENVALUE = 0.02
 _FEWEST_CANDIDATES = 400
 _CANDIDATES_PER_DRAW = 4
+_TINY = 1e-15
 
 
 def normal_quantile(share: Floats) -> Floats:
@@ -76,6 +77,12 @@ def _positive_definite(matrix: Floats) -> Floats:
     return np.asarray((mended + mended.T) / 2 / np.outer(spread, spread))
 
 
+def _spread_evenly(n: int, columns: int, rng: np.random.Generator) -> Floats:
+    """A Latin hypercube: each row is uniform, and a panel's shares stray less than by chance."""
+    slots = rng.permuted(np.tile(np.arange(n), (columns, 1)), axis=1).T
+    return np.asarray(((slots + rng.random(slots.shape)) / n).clip(_TINY, 1 - _TINY))
+
+
 class Restricted:
     """A copula in which some attributes may take only the values that `allowed` marks.
 
@@ -98,7 +105,7 @@ class Restricted:
     def draw(self, n: int, rng: np.random.Generator) -> Integers:
         """For each of `n` people and each attribute, the position of the value."""
         restricted = len(self._allowed)
-        noise = rng.standard_normal((n, len(self._order)))
+        noise = normal_quantile(_spread_evenly(n, len(self._order), rng))
         pool = max(_FEWEST_CANDIDATES, _CANDIDATES_PER_DRAW * n)
         candidates, their_positions, weights = self._candidates(pool, rng)
         chosen = rng.choice(pool, size=n, p=weights / weights.sum())
@@ -128,6 +135,6 @@ class Restricted:
             weights *= running[:, -1]
             option = (running < rng.random((n, 1)) * running[:, -1:]).sum(axis=1)
             share = rng.uniform(low[everyone, option], high[everyone, option])
-            noise[:, step] = normal_quantile(share.clip(1e-15, 1 - 1e-15))
+            noise[:, step] = normal_quantile(share.clip(_TINY, 1 - _TINY))
             positions[:, step] = options[option]
         return noise, positions, weights

@@ -14,7 +14,7 @@ from streetpanel.personas.persona import ATTRIBUTES, Persona, Value, known_attri
 from streetpanel.personas.population import Population, Stratum, Table
 from streetpanel.progress import say
 
-_MOST_VALUES_OF_A_CATEGORY = 20
+_FEW_VALUES = 10
 
 
 def fit_population(personas: Sequence[Persona], credit: str | None = None) -> Population:
@@ -32,6 +32,12 @@ def fit_population(personas: Sequence[Persona], credit: str | None = None) -> Po
     countries: dict[str, list[Persona]] = {}
     for persona in personas:
         countries.setdefault(persona.country or "", []).append(persona)
+    fewest = 2 * ordering.SMALLEST_GROUP
+    if small := [name or "(none)" for name, people in countries.items() if len(people) < fewest]:
+        say(
+            f"Fewer than {fewest} respondents have the country {', '.join(small)}. Their "
+            "attributes are drawn independently, and the tables may reveal their answers."
+        )
     strata = [
         _fit_stratum(
             {names: [tuple(map(p.value_of, names)) for p in people] for names in questions}
@@ -44,8 +50,7 @@ def fit_population(personas: Sequence[Persona], credit: str | None = None) -> Po
 def _tells_people_apart(name: str, values: Sequence[Value]) -> bool:
     """Whether a user's own column holds such things as addresses or comments."""
     given = [value for value in values if value is not None]
-    limit = max(len(given) / 2, min(_MOST_VALUES_OF_A_CATEGORY, len(given) - 1))
-    return name not in ATTRIBUTES and len(set(given)) > max(limit, 1)
+    return name not in ATTRIBUTES and len(set(given)) > max(len(given) / 2, _FEW_VALUES)
 
 
 def _questions(names: Sequence[str]) -> list[tuple[str, ...]]:

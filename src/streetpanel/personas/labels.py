@@ -1,6 +1,7 @@
 """The answers of the SPECS questionnaire (Quintana et al., 2025), as its data spells them."""
 
 import re
+import unicodedata
 
 DECLINED = "Prefer not to answer"
 
@@ -44,6 +45,17 @@ LABELS = {
     ),
 }
 
+# Other common spellings, which would otherwise pass for a sixth country or a third gender.
+SYNONYMS = {
+    "country": {
+        **dict.fromkeys(
+            ("US", "U.S.", "U.S.A.", "United States", "United States of America"), "USA"
+        ),
+        "The Netherlands": "Netherlands",
+    },
+    "gender": {"F": "female", "woman": "female", "M": "male", "man": "male"},
+}
+
 # An answer and the coarser group that it belongs to.
 GROUP_OF = {"income_bracket": "income_group", "education": "education_group"}
 
@@ -52,6 +64,6 @@ _DASHES_AND_APOSTROPHES = str.maketrans("\u2010\u2011\u2013\u2014\u2212", "-----
 
 def folded(label: str) -> str:
     """What is left of a name or label without its case, spacing and style of punctuation."""
-    plain = label.casefold().translate(_DASHES_AND_APOSTROPHES)
+    plain = unicodedata.normalize("NFKC", label).casefold().translate(_DASHES_AND_APOSTROPHES)
     # A dash before a digit is a sign or a range; elsewhere it only joins words.
-    return re.sub(r"[\s_]+|(?<=[^\W\d])-(?=[^\W\d])", "", plain)
+    return re.sub(r"[\s_\0]+|(?<=[^\W\d])-(?=[^\W\d])", "", plain).removesuffix(".")

@@ -43,8 +43,7 @@ def _rank(attribute: str, value: Value) -> tuple[float, ...]:
     if value in SCALES.get(attribute, ()):
         return (SCALES[attribute].index(value),)
     ungrouped = re.sub(r"(?<=\d)[,.' ](?=\d{3}\b)", "", value).replace(",", ".")
-    numbers = tuple(map(float, re.findall(r"(?:^-)?\d+(?:\.\d+)?", ungrouped)))
-    return numbers
+    return tuple(map(float, re.findall(r"(?:^-)?\d+(?:\.\d+)?", ungrouped)))
 
 
 def order_by_frequency(answers: Sequence[Answer]) -> list[Answer]:

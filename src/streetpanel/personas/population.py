@@ -13,7 +13,7 @@ from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, ValidationError,
 
 from streetpanel.errors import StreetpanelError, first_problem
 from streetpanel.files import replacing
-from streetpanel.personas.persona import Persona, Value
+from streetpanel.personas.persona import ATTRIBUTES, Persona, Value
 
 VERSION = 1
 
@@ -52,7 +52,7 @@ class Table(_Frozen):
 
 
 def _check_value(name: str, value: Value) -> None:
-    fields = {name: value} if name in Persona.model_fields else {"extra": ((name, value),)}
+    fields = {name: value} if name in ATTRIBUTES else {"extra": ((name, value),)}
     try:
         Persona.model_validate({"participant": "anyone", **fields}, strict=True)
     except ValidationError as error:

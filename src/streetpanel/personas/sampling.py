@@ -18,7 +18,7 @@ from streetpanel.personas.quotas import Kind, Quotas, allocate, resolve_quotas
 from streetpanel.personas.selection import Selection, Where, nobody_matches, resolve
 
 MOST_PERSONAS = 1_000_000
-_MOST_COMBINATIONS = 5_000
+_MOST_COMBINATIONS = 2_000
 
 Columns = dict[str, NDArray[np.object_]]
 
