@@ -1,6 +1,5 @@
 """Reading people from a personas file, a user's own respondents file or SPECS's vote file."""
 
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +10,7 @@ from streetpanel.datasets.tables import numbers, read_table
 from streetpanel.errors import StreetpanelError, first_problem
 from streetpanel.personas import TRAITS, Persona, Population
 from streetpanel.personas.bfi import ANSWER_LABELS, ITEM_COLUMNS, trait_scores
-from streetpanel.personas.labels import EDUCATION_GROUPS, LABELS, US_CITY, folded
+from streetpanel.personas.labels import EDUCATION_GROUPS, LABELS, SYNONYMS, US_CITY, folded
 from streetpanel.personas.persona import COLUMNS, DEMOGRAPHICS, NUMERIC
 from streetpanel.progress import say
 
@@ -33,10 +32,13 @@ _SPECS_DERIVED = (
 )
 _SPECS_US_CITY_CODES = ("17", "17.0", "220", "220.0")
 _VOTE_COLUMNS = ("question", "Left_image", "Right_image", "Score", "left", "right", "choice")
-
-# Not "synthetic": that column of the product's own files says who answered, not what they are like.
-_NOT_ATTRIBUTES = (*_SPECS_DERIVED, "synthetic")
-_KNOWN = {name: name for name in (*COLUMNS, *_NOT_ATTRIBUTES, "question")} | _SPECS_NAMES
+# The last two are a run's mark on its own files, and row numbers that passed through pandas.
+_NOT_ATTRIBUTES = (*_SPECS_DERIVED, "synthetic", "Unnamed: 0")
+_KNOWN = {
+    **{name: name for name in (*COLUMNS, *_NOT_ATTRIBUTES, "question", "choice", "id")},
+    **dict.fromkeys(("participant_id", "respondent_id"), "participant"),
+    **_SPECS_NAMES,
+}
 
 
 def read_personas(path: Path) -> list[Persona]:
@@ -44,8 +46,14 @@ def read_personas(path: Path) -> list[Persona]:
     table = read_table(path, _KNOWN).drop(columns=list(_NOT_ATTRIBUTES), errors="ignore")
     if table.empty:
         raise StreetpanelError(f"{path} has no people in it. Add a row for each person.")
-    table = table.apply(lambda column: _tidied(column, LABELS.get(column.name, ())))
+    if folded(table.iat[-1, 0]) in ("total", "sum", "mean", "average"):
+        raise StreetpanelError(
+            f"{path}, line {table.index[-1]}: '{table.iat[-1, 0]}' is no person. Remove that row."
+        )
+    table = table.apply(_tidied)
     table = _a_row_a_person(table, path)
+    if own := [name for name in table if name not in COLUMNS]:
+        say(f"{path}: taking {', '.join(own)} as further attributes of each person.")
     _add_groups(table)
     if {"country", "city"} <= set(table):
         coded = (table["country"] == "USA") & table["city"].isin(_SPECS_US_CITY_CODES)
@@ -58,11 +66,12 @@ def read_personas(path: Path) -> list[Persona]:
     return [_persona(row, f"{path}, line {line}") for line, row in table.to_dict("index").items()]
 
 
-def _tidied(column: pd.Series, labels: Iterable[str]) -> pd.Series:
+def _tidied(column: pd.Series) -> pd.Series:
     """One spelling for each answer: SPECS's if it has one, or else the most common in the file."""
     if column.name not in DEMOGRAPHICS:
         return column.str.strip()
-    spellings = {folded(label): label for label in labels}
+    spellings = {folded(label): label for label in LABELS.get(column.name, ())}
+    spellings |= {folded(other): label for other, label in SYNONYMS.get(column.name, {}).items()}
     tidy = {
         cell: spellings.setdefault(folded(cell), " ".join(cell.split()))
         for cell in column.value_counts().index
@@ -71,7 +80,9 @@ def _tidied(column: pd.Series, labels: Iterable[str]) -> pd.Series:
 
 
 def _a_row_a_person(table: pd.DataFrame, path: Path) -> pd.DataFrame:
-    row_a_vote = "question" in table
+    row_a_vote = "question" in table or "choice" in table
+    if "participant" not in table and not row_a_vote:
+        table = table.rename(columns={"id": "participant"})
     if "participant" not in table:
         if row_a_vote:
             raise StreetpanelError(

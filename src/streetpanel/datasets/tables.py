@@ -1,12 +1,13 @@
 """Reading the CSV and TSV files that users bring, and writing ones that are safe to open."""
 
 import csv
-import io
+import functools
 import itertools
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from streetpanel.errors import StreetpanelError
@@ -16,9 +17,12 @@ from streetpanel.personas.labels import folded
 LARGEST_FILE_MB = 250
 _SEPARATORS = ",;\t|"
 _LINES_SEARCHED_FOR_HEADER = 50
+_ROWS_WRITTEN_AT_ONCE = 50_000
 
 # A cell that already starts with apostrophes gets one more, so that reading can always take one.
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
+# The separators of other locales are quoted too, or a spreadsheet there would split "a;=1+1".
+_NEEDS_QUOTES = re.compile(r'[",;\t\r\n]')
 
 
 def read_table(path: Path, known_columns: Iterable[str] | Mapping[str, str]) -> pd.DataFrame:
@@ -31,49 +35,31 @@ def read_table(path: Path, known_columns: Iterable[str] | Mapping[str, str]) -> 
     if not isinstance(known_columns, Mapping):
         known_columns = {name: name for name in known_columns}
     known = {folded(spelling): name for spelling, name in known_columns.items()}
-    text = _text_of(path)
-    separator, header_line = _find_header(path, text, known)
-    header, *rows = _rows(path, text, separator, header_line)
-    names = [known.get(folded(cell), _unguarded(cell).strip()) for cell in header[1]]
-    while not names[-1]:
-        names.pop()
-    for name in filter(None, names):
-        if names.count(name) > 1:
-            raise StreetpanelError(f"{path} has two columns for '{name}'. Remove or rename one.")
-    for line, cells in rows:
-        if len(cells) < len(names) or "".join(cells[len(header[1]) :]).strip():
-            raise StreetpanelError(
-                f"{path}, line {line}: {len(cells)} cells, but the header has {len(names)}. Give "
-                f"every row a cell for each column, and quote text that contains {separator!r}."
-            )
-    columns = {name: [cells[at] for _, cells in rows] for at, name in enumerate(names) if name}
-    table = pd.DataFrame(columns, index=[line for line, _ in rows], dtype="str")
-    return _with_text_changed(table, _unguarded) if "'" in text else table
-
-
-def _text_of(path: Path) -> str:
     try:
         if path.stat().st_size > LARGEST_FILE_MB * 1e6:
             raise StreetpanelError(
                 f"{path} is larger than the limit of {LARGEST_FILE_MB} MB. "
                 "Remove the columns or rows that are not needed."
             )
-        return path.read_bytes().decode("utf-8-sig")
+        with path.open(encoding="utf-8-sig", newline="") as stream:
+            top = list(itertools.islice(stream, _LINES_SEARCHED_FOR_HEADER))
+            separator, above = _find_header(path, top, known)
+            rows = _rows(path, itertools.chain(top[above:], stream), separator, above + 1)
+            return _table(path, rows, known)
     except OSError as error:
         raise StreetpanelError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
     except UnicodeDecodeError as error:
         raise StreetpanelError(f"{path} is not UTF-8 text. Save it as 'CSV UTF-8'.") from error
 
 
-def _find_header(path: Path, text: str, known: Mapping[str, str]) -> tuple[str, int]:
+def _find_header(path: Path, lines: Sequence[str], known: Mapping[str, str]) -> tuple[str, int]:
     """The separator and the line, counted from 0, that give the most known columns."""
     best, found = (0, 0), None
-    lines = itertools.islice(io.StringIO(text[:1_000_000], newline=""), _LINES_SEARCHED_FOR_HEADER)
     for number, line in enumerate(lines):
         for separator in _SEPARATORS:
             cells = next(csv.reader([line[: csv.field_size_limit()]], delimiter=separator), [])
             matches = len({known[key] for key in map(folded, cells) if key in known})
-            if matches and (fit := (matches, sum(map(bool, cells)))) > best:
+            if matches and (fit := (matches, len(cells))) > best:
                 best, found = fit, (separator, number)
     if found is None:
         names = ", ".join(list(dict.fromkeys(known.values()))[:8])
@@ -84,30 +70,65 @@ def _find_header(path: Path, text: str, known: Mapping[str, str]) -> tuple[str, 
     return found
 
 
-def _rows(path: Path, text: str, separator: str, skipped: int) -> list[tuple[int, tuple[str, ...]]]:
+def _rows(
+    path: Path, lines: Iterable[str], separator: str, first_line: int
+) -> Iterator[tuple[int, list[str]]]:
     """The rows that are not empty, each with the line on which it starts."""
-    lines = itertools.islice(io.StringIO(text, newline=""), skipped, None)
     reader = csv.reader(lines, delimiter=separator, strict=True)
-    rows, line = [], skipped + 1
+    line = first_line
     try:
         for cells in reader:
             if any(map(str.strip, cells)):
-                rows.append((line, tuple(cells)))
-            line = skipped + reader.line_num + 1
+                yield line, cells
+            line = first_line + reader.line_num
     except csv.Error as error:
         raise StreetpanelError(
             f"{path}, line {line}: {error}. Check the quotation marks in that row."
         ) from error
-    return rows
+
+
+def _table(
+    path: Path, rows: Iterator[tuple[int, list[str]]], known: Mapping[str, str]
+) -> pd.DataFrame:
+    _, header = next(rows)
+    names = [known.get(folded(cell), _unguarded(cell).strip()) for cell in header]
+    while not names[-1]:
+        names.pop()
+    for name in filter(None, names):
+        if names.count(name) > 1:
+            raise StreetpanelError(f"{path} has two columns for '{name}'. Remove or rename one.")
+    width = len(names)
+    # Long tables repeat a few labels. Keeping one copy of each saves most of the memory.
+    unguarded = functools.lru_cache(2**16)(_unguarded)
+    lines: list[int] = []
+    texts: list[str] = []
+    for line, cells in rows:
+        if len(cells) < width or any(map(str.strip, cells[width:])):
+            raise StreetpanelError(
+                f"{path}, line {line}: {len(cells)} cells, but the header names {width}. Give "
+                "every row one cell for each column, and quote text that contains the separator."
+            )
+        # Files that were joined end to end repeat their header.
+        if cells != header or width == 1:
+            lines.append(line)
+            texts.extend(map(unguarded, cells[:width]))
+    columns = {name: texts[at::width] for at, name in enumerate(names) if name}
+    return pd.DataFrame(columns, index=lines, dtype="str")
+
+
+def _unguarded(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
 
 
 def numbers(column: pd.Series, path: Path) -> pd.Series:
     """A column of `read_table` as floats, with a decimal point or comma. Empty cells are NaN."""
     text = column.str.strip()
-    values = pd.to_numeric(text.str.replace(",", "."), errors="coerce").astype(float)
+    pointed = text.str.replace(",", ".")
+    plain = pointed.str.fullmatch(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?")
+    values = pointed.where(plain, "nan").map(float).astype(float)
     # 1,234 is a thousand to some people and little more than one to others.
     unclear = text.str.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}")
-    if (bad := (text != "") & (unclear | ~(values.abs() < float("inf")))).any():
+    if (bad := (text != "") & (unclear | ~np.isfinite(values))).any():
         line = bad.idxmax()
         raise StreetpanelError(
             f"{path}, line {line}: {column.name} is {text[line]!r:.60}. Give a plain number such "
@@ -118,36 +139,36 @@ def numbers(column: pd.Series, path: Path) -> pd.Series:
 
 def csv_text(frame: pd.DataFrame) -> str:
     """CSV in which no text cell can run as a formula. `read_table` undoes the guard."""
-    safe = _with_text_changed(frame, _guarded).rename(columns=lambda name: _guarded(str(name)))
-    text: str = safe.to_csv(index=False, lineterminator="\n")
-    return text
+    return "".join(_csv_pieces(frame))
 
 
 def write_csv(frame: pd.DataFrame, path: Path) -> None:
     try:
         with replacing(path) as stream:
-            stream.write(csv_text(frame))
+            stream.writelines(_csv_pieces(frame))
     except OSError as error:
         raise StreetpanelError(
             f"Cannot write {path}: {error.strerror}. Free some space or choose another path."
         ) from error
 
 
-def _guarded(cell: str) -> str:
-    return f"'{cell}" if _FORMULA.match(cell) else cell
+def _csv_pieces(frame: pd.DataFrame) -> Iterator[str]:
+    # Not to_csv: it is slower, and leaves a lone carriage return unquoted, which splits the row.
+    yield ",".join(map(_written, frame.columns)) + "\n"
+    for start in range(0, len(frame), _ROWS_WRITTEN_AT_ONCE):
+        piece = frame.iloc[start : start + _ROWS_WRITTEN_AT_ONCE]
+        rows = zip(*(_written_column(column) for _, column in piece.items()), strict=True)
+        yield "\n".join(map(",".join, rows)) + "\n"
 
 
-def _unguarded(cell: str) -> str:
-    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
+def _written_column(column: pd.Series) -> list[str]:
+    write = functools.lru_cache(None, typed=True)(_written) if column.dtype.kind == "O" else str
+    cells = list(map(write, column.tolist()))
+    for at in column.isna().to_numpy().nonzero()[0]:
+        cells[at] = ""
+    return cells
 
 
-def _with_text_changed(frame: pd.DataFrame, change: Callable[[str], str]) -> pd.DataFrame:
-    changed = frame.copy(deep=False)
-    for name, column in frame.items():
-        if column.dtype.kind != "O":
-            continue
-        # Long tables repeat a few labels, so each is looked at once.
-        texts = (cell for cell in column.unique() if isinstance(cell, str))
-        if new := {cell: other for cell in texts if (other := change(cell)) != cell}:
-            changed[name] = [new.get(cell, cell) for cell in column.tolist()]
-    return changed
+def _written(value: object) -> str:
+    cell = f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else str(value)
+    return '"' + cell.replace('"', '""') + '"' if _NEEDS_QUOTES.search(cell) else cell

@@ -1,0 +1,117 @@
+import csv
+import io
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from streetpanel.datasets import tables
+from streetpanel.datasets.tables import csv_text, numbers, read_table, write_csv
+from streetpanel.errors import StreetpanelError
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content):
+        path = tmp_path / "t.csv"
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return read_table(path, ["image_id", "score"])
+
+    return read
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "image_id,score\n007,NA\n7,None\n",
+        "\ufeffImage ID;SCORE\r\n007;NA\r\n7;None",
+        "image-id\tscore\r007\tNA\r7\tNone\r",
+        'Score\n"Survey, wave 2",\n\nimage_id,score\n,\n007,NA\n\n7,None\n , \n',
+        "sep=|\nimage_id|score||\n007|NA\n7|None|||\n",
+        ",image_id,score\n0,007,NA\n1,7,None\n",
+        "image_id,score\n007,NA\nimage_id,score\n7,None\n",
+    ],
+)
+def test_the_usual_ways_of_saving_a_table_read_alike(read, content):
+    assert read(content).to_dict("list") == {"image_id": ["007", "7"], "score": ["NA", "None"]}
+
+
+def test_rows_are_indexed_by_the_line_on_which_they_start(read):
+    assert read('Title\nimage_id,note\na,"two\nlines"\n\nb,\n').index.tolist() == [3, 6]
+
+
+@pytest.mark.parametrize(
+    ("content", "complaint"),
+    [
+        ("", "no header"),
+        ("a,b\n1,2\n", "names such as image_id, score"),
+        ("score,Score\n1,2\n", "two columns for 'score'"),
+        ("image_id,score\na,3,5\n", "line 2: 3 cells"),
+        ("image_id,score\na,3\nb", "line 3: 1 cells"),
+        ('image_id,score\n"a,3\nb,4\n', "line 2: .*quotation marks"),
+        ("image_id\ncafé\n".encode("cp1252"), "Save it as 'CSV UTF-8'"),
+        ("image_id\na\n".encode("utf-16"), "Save it as 'CSV UTF-8'"),
+    ],
+)
+def test_an_unreadable_table_names_its_fault(read, content, complaint):
+    with pytest.raises(StreetpanelError, match=complaint):
+        read(content)
+
+
+def test_a_file_over_the_limit_or_missing_is_refused(read, monkeypatch, tmp_path):
+    monkeypatch.setattr(tables, "LARGEST_FILE_MB", 1)
+    with pytest.raises(StreetpanelError, match="limit of 1 MB"):
+        read("score\n" + "1\n" * 500_000)
+    with pytest.raises(StreetpanelError, match="Cannot read"):
+        read_table(tmp_path / "absent.csv", ["score"])
+
+
+def test_numbers_take_a_decimal_point_or_comma(read):
+    column = read("image_id;score\na;3,5\nb; 4.25\nc;\nd;-1e-3\ne;0,125\n")["score"]
+    assert numbers(column, Path("t")).fillna(99).tolist() == [3.5, 4.25, 99, -0.001, 0.125]
+
+
+@pytest.mark.parametrize("cell", ["1,234", "1.234,5", "NA", "nan", "inf", "1e999", "3 or 4"])
+def test_an_unclear_number_is_refused_with_its_line(read, cell):
+    with pytest.raises(StreetpanelError, match=f"line 3: score is '{cell}'"):
+        numbers(read(f"image_id;score\na;1\nb;{cell}\n")["score"], Path("t"))
+
+
+def test_formulas_stay_text_and_numbers_stay_numbers():
+    frame = pd.DataFrame(
+        {
+            "=name": pd.Categorical(["=1+1", None]),
+            "score": [-1.5, None],
+            "count": pd.array([None, -2], dtype="Int64"),
+            "mixed": [-1, "a;@b"],
+        }
+    )
+    assert csv_text(frame) == "'=name,score,count,mixed\n'=1+1,-1.5,,-1\n,,-2,\"a;@b\"\n"
+
+
+@given(
+    st.lists(
+        st.tuples(st.text("=+-@\t\r\n'\",;| aé7\0", max_size=5), st.floats(-1e300, 1e300)),
+        max_size=8,
+    )
+)
+def test_what_is_written_reads_back_exactly(tmp_path_factory, rows):
+    frame = pd.DataFrame(rows, columns=["image_id", "score"])
+    path = tmp_path_factory.mktemp("table") / "t.csv"
+    write_csv(frame, path)
+    table = read_table(path, list(frame))
+    assert list(zip(table["image_id"], numbers(table["score"], path), strict=True)) == rows
+    as_others_read_it = csv.reader(io.StringIO(csv_text(frame), newline=""))
+    assert not any(row[0].startswith(tuple("=+-@\t\r")) for row in as_others_read_it)
+
+
+def test_a_table_longer_than_one_piece_is_written_whole():
+    frame = pd.DataFrame({"n": range(120_001), "text": "x"})
+    assert csv_text(frame) == frame.to_csv(index=False, lineterminator="\n")
+
+
+def test_a_path_that_cannot_be_written_is_named(tmp_path):
+    with pytest.raises(StreetpanelError, match="Cannot write"):
+        write_csv(pd.DataFrame({"a": [1]}), tmp_path)
