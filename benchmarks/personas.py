@@ -1,0 +1,197 @@
+"""How like the real SPECS respondents the sampled personas are, and how fast they are drawn.
+
+Usage: python benchmarks/personas.py SPECS_FOLDER
+"""
+
+import argparse
+import time
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import StratifiedKFold, cross_val_score, train_test_split
+from sklearn.preprocessing import StandardScaler
+
+from streetpanel.datasets.specs import Specs
+from streetpanel.personas import (
+    DEMOGRAPHICS,
+    TRAITS,
+    Persona,
+    Population,
+    fit_population,
+    personas_table,
+    sample,
+)
+from streetpanel.personas.persona import ATTRIBUTES, NUMERIC
+
+PERSONAS = 20_000
+CLASSIFIERS = {
+    "logistic": LogisticRegression(max_iter=1000),
+    "boosted trees": HistGradientBoostingClassifier(early_stopping=False, random_state=0),
+}
+
+
+def attributes(people: Sequence[Persona]) -> pd.DataFrame:
+    return personas_table(people)[list(ATTRIBUTES)]
+
+
+def largest_share_gap(real: pd.DataFrame, drawn: pd.DataFrame) -> float:
+    """The largest difference, over every country, attribute and value, in share of people."""
+
+    def shares(table: pd.DataFrame) -> pd.Series:
+        long = table.astype(str).melt("country")
+        return long.groupby(["country", "variable"])["value"].value_counts(normalize=True)
+
+    return shares(real).sub(shares(drawn), fill_value=0).abs().max()
+
+
+def largest_two_way_gap(real: pd.DataFrame, drawn: pd.DataFrame) -> float:
+    """The same for every pair of values of two attributes."""
+    dummies = pd.get_dummies(pd.concat([real, drawn], ignore_index=True).astype(str), dtype=float)
+    gaps = []
+    for country in real["country"].unique():
+        rows = dummies[dummies[f"country_{country}"] == 1]
+        ours, theirs = rows[rows.index < len(real)], rows[rows.index >= len(real)]
+        gaps.append((ours.T @ ours / len(ours) - theirs.T @ theirs / len(theirs)).abs())
+    return np.max(gaps)
+
+
+def largest_correlation_gap(
+    real: pd.DataFrame, drawn: pd.DataFrame, columns: Sequence[str] = TRAITS
+) -> float:
+    return (real[list(columns)].corr() - drawn[list(columns)].corr()).abs().max(axis=None)
+
+
+def on_scales(table: pd.DataFrame) -> pd.DataFrame:
+    """The traits and, as numbers, the demographics that have an order."""
+    scales = {
+        "gender": ["female", "male"],
+        "age_group": ["21-29", "30-39", "40-49", "Above 50"],
+        "years_in_country": ["Less than 1 year", "1-3 years", "3-5 years", "Above 5 years"],
+        "income_group": ["bottom", "middle", "upper"],
+        "education_group": [
+            "primary_secondary",
+            "college_vocational_diploma",
+            "undergraduate",
+            "postgraduate",
+        ],
+    }
+    ranks = {
+        name: table[name].map({value: at for at, value in enumerate(scale)})
+        for name, scale in scales.items()
+    }
+    return table[list(NUMERIC)].assign(**ranks).astype(float)
+
+
+def auc(real: pd.DataFrame, drawn: pd.DataFrame, classifier: str) -> float:
+    """Five-fold AUC for telling the real people from as many personas."""
+    both = pd.concat([real, drawn.head(len(real))], ignore_index=True)
+    ranks = on_scales(both)
+    features = np.column_stack([pd.get_dummies(both.astype(str)), ranks.fillna(ranks.mean())])
+    is_real = np.arange(len(both)) < len(real)
+    folds = StratifiedKFold(5, shuffle=True, random_state=0)
+    features = StandardScaler().fit_transform(features.astype(float))
+    model = CLASSIFIERS[classifier]
+    return cross_val_score(model, features, is_real, cv=folds, scoring="roc_auc").mean()
+
+
+def independent_within_countries(population: Population) -> Population:
+    strata = [
+        stratum.model_copy(update={"correlations": np.eye(len(stratum.tables)).tolist()})
+        for stratum in population.strata
+    ]
+    return population.model_copy(update={"strata": strata})
+
+
+def independent(real: pd.DataFrame, n: int, seed: int) -> pd.DataFrame:
+    rng = np.random.default_rng(seed)
+    return pd.DataFrame({name: rng.choice(real[name].to_numpy(), n) for name in real})
+
+
+def share_found_in(table: pd.DataFrame, other: pd.DataFrame, columns: Sequence[str]) -> float:
+    rows, others = (pd.MultiIndex.from_frame(t[list(columns)]) for t in (table, other))
+    return rows.isin(others).mean()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("specs", help="a folder with the SPECS data set")
+    respondents = Specs.open(parser.parse_args().specs).respondents()
+    real, population = attributes(respondents), Population.specs()
+    drawn = attributes(sample(population, PERSONAS, seed=0))
+    samplers = {
+        "streetpanel": drawn,
+        "independent within a country": attributes(
+            sample(independent_within_countries(population), PERSONAS, seed=0)
+        ),
+        "all independent": independent(real, PERSONAS, seed=0),
+    }
+    print(pd.DataFrame({name: fidelity(real, t) for name, t in samplers.items()}).round(3))
+
+    halves = train_test_split(respondents, test_size=0.5, stratify=real["country"], random_state=0)
+    print("\nFitted on one half and judged against the other (mean of both directions)")
+    print(sum(held_out(*pair) for pair in (halves, halves[::-1])).div(2).round(3))
+
+    for label, columns in (("every attribute", ATTRIBUTES), ("demographics", DEMOGRAPHICS)):
+        share = share_found_in(drawn, real, columns)
+        print(f"Personas equal to some respondent in {label}: {share:.3%}")
+    quotas = {
+        "gender": {"female": 0.6},
+        "age_group": {"21-29": 0.5},
+        "income_group": {"upper": 0.1},
+    }
+    sample(population, 10, seed=0, quotas=quotas)
+    for n, asked in ((1000, None), (1000, quotas), (200_000, None)):
+        start = time.process_time()
+        sample(population, n, seed=0, quotas=asked)
+        print(f"{n:,} personas, {len(asked or ())} quotas: {time.process_time() - start:.2f} s CPU")
+
+
+def fidelity(real: pd.DataFrame, drawn: pd.DataFrame) -> dict[str, float]:
+    countries = zip(real.groupby("country"), drawn.groupby("country"), strict=True)
+    ranks = on_scales(real), on_scales(drawn)
+    return {
+        "largest gap, share in a country": largest_share_gap(real, drawn),
+        "largest gap, two-way share in a country": largest_two_way_gap(real, drawn),
+        "largest gap, trait correlation": largest_correlation_gap(real, drawn),
+        "  within a country": max(largest_correlation_gap(a, b) for (_, a), (_, b) in countries),
+        "  with ordered demographics too": largest_correlation_gap(*ranks, columns=list(ranks[0])),
+        **{f"AUC, {name}": mean_auc(real, drawn, name) for name in CLASSIFIERS},
+    }
+
+
+def mean_auc(real: pd.DataFrame, drawn: pd.DataFrame, classifier: str, panels: int = 3) -> float:
+    return np.mean([auc(real, drawn[at * len(real) :], classifier) for at in range(panels)])
+
+
+def held_out(seen: Sequence[Persona], unseen: Sequence[Persona]) -> pd.DataFrame:
+    judges, population = attributes(unseen), fit_population(seen)
+    rivals = {
+        "streetpanel": attributes(sample(population, PERSONAS, seed=0)),
+        "independent within a country": attributes(
+            sample(independent_within_countries(population), PERSONAS, seed=0)
+        ),
+        # What a sampler that knew the fitted half perfectly would give.
+        "the fitted half, resampled": attributes(seen).sample(
+            PERSONAS, replace=True, random_state=0
+        ),
+    }
+    return pd.DataFrame(
+        {
+            name: {
+                **{f"AUC, {c}": mean_auc(judges, table, c) for c in CLASSIFIERS},
+                "% equal to an unseen person in demographics": 100
+                * share_found_in(table, judges, DEMOGRAPHICS),
+                "% equal to a seen person in demographics": 100
+                * share_found_in(table, attributes(seen), DEMOGRAPHICS),
+            }
+            for name, table in rivals.items()
+        }
+    )
+
+
+if __name__ == "__main__":
+    pd.set_option("display.width", 140, "display.max_columns", None)
+    main()
