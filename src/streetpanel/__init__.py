@@ -1,1 +1,41 @@
 """Synthetic participants for street-perception surveys, measured against real people."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from streetpanel.errors import StreetpanelError
+
+if TYPE_CHECKING:
+    from streetpanel.workflows.calibrate import calibrate
+    from streetpanel.workflows.demo import demo
+    from streetpanel.workflows.dry_run import dry_run
+    from streetpanel.workflows.init import init
+    from streetpanel.workflows.personas import sample_personas
+    from streetpanel.workflows.population import fit_population
+    from streetpanel.workflows.rate import rate
+    from streetpanel.workflows.run import run
+
+__all__ = [
+    "StreetpanelError",
+    "calibrate",
+    "demo",
+    "dry_run",
+    "fit_population",
+    "init",
+    "rate",
+    "run",
+    "sample_personas",
+]
+
+_MODULES = {"fit_population": "population", "sample_personas": "personas"}
+
+
+def __getattr__(name: str) -> Any:
+    """Import a workflow on first use: pandas alone takes longer than `--help` may."""
+    if name not in __all__:
+        raise AttributeError(f"module 'streetpanel' has no attribute '{name}'")
+    return getattr(import_module(f"streetpanel.workflows.{_MODULES.get(name, name)}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

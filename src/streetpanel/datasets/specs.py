@@ -22,6 +22,7 @@ _REMEDY = f"Set {_VARIABLE} to a folder with a copy of the data set {HUB_NAME}."
 
 _METADATA = "svi/metadata.csv"
 _SCORES = "labels/processed/global_mapped_cleaned_qscores.csv"
+_GENDER_SCORES = "labels/processed/gender_qscores.csv"
 _VOTES = "labels/processed/global_mapped_cleaned_with_ahiremapped.csv"
 _VOTES_WITHOUT_GROUPS = "labels/processed/global_mapped_cleaned.csv"
 _VIT_QUESTIONS = ("safe", "lively", "wealthy", "beautiful", "boring", "depressing")
@@ -120,6 +121,22 @@ class Specs:
             score=numbers(table["score"], path),
             comparisons=_whole_numbers(table["comparisons"], path),
         ).reset_index(drop=True)
+
+    def reliability(self) -> dict[str, float]:
+        """By question, the share of the published scores' variance that is not noise.
+
+        Women's and men's scores stand for two halves of the panel, whose correlation is stepped
+        up by Spearman-Brown. Empty if the copy lacks that table.
+        """
+        if (path := self._find(_GENDER_SCORES)) is None:
+            return {}
+        table = _read(
+            path, {name: name for name in ("country", "gender", "Image", "Question", "Score")}
+        )
+        table = table[table["country"] == "All"].assign(Score=numbers(table["Score"], path))
+        halves = table.pivot(index=["Question", "Image"], columns="gender", values="Score")
+        r = halves.groupby("Question").apply(lambda half: half["female"].corr(half["male"]))
+        return dict((2 * r / (1 + r))[r > 0])
 
     def vit_scores(self) -> pd.DataFrame:
         """`image, question, score` by the ViT-PP2 model, for the questions that the copy has."""

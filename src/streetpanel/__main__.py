@@ -1,0 +1,3 @@
+from streetpanel.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""Respondents played by models."""

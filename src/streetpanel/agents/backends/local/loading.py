@@ -1,0 +1,63 @@
+"""Putting a checkpoint on the best device, and keeping what it has computed."""
+
+import os
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+import torch
+import transformers
+
+from streetpanel.agents.backends.local.checkpoint import Checkpoint
+from streetpanel.cache import fingerprint, shelf
+from streetpanel.errors import StreetpanelError
+
+Item = TypeVar("Item")
+
+
+def best_device() -> torch.device:
+    if chosen := os.environ.get("STREETPANEL_DEVICE"):
+        return torch.device(chosen)
+    return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
+
+
+def load(auto_class: Any, checkpoint: Checkpoint, **settings: Any) -> Any:
+    transformers.logging.disable_progress_bar()
+    try:
+        return auto_class.from_pretrained(checkpoint.folder, trust_remote_code=False, **settings)
+    except (ImportError, OSError, ValueError) as error:
+        cause = " ".join(str(error).split())[:240]
+        raise StreetpanelError(
+            f"transformers can't load {checkpoint.name} as a model that reads images: {cause}"
+        ) from error
+
+
+def load_weights(auto_class: Any, checkpoint: Checkpoint, dtype: Any = torch.float32) -> Any:
+    model, found = load(auto_class, checkpoint, dtype=dtype, output_loading_info=True)
+    if found["missing_keys"]:  # transformers would fill them with random numbers
+        raise StreetpanelError(
+            f"{checkpoint.name} lacks weights such as {min(found['missing_keys'])}. "
+            "Download or save the model again."
+        )
+    return model.to(best_device()).eval()
+
+
+def cached_features(
+    checkpoint: Checkpoint,
+    items: Sequence[Item],
+    name_of: Callable[[Item], str],
+    compute: Callable[[list[Item]], torch.Tensor],
+    batch_size: int,
+) -> torch.Tensor:
+    """A flat float32 row per item, on the CPU. Each is computed once, across runs."""
+    keys = [fingerprint(checkpoint.identity, name_of(item)) for item in items]
+    rows = {key: shelf("features").get(key) for key in keys}
+    missing = {key: item for key, item in zip(keys, items, strict=True) if rows[key] is None}
+    pending = list(missing)
+    for start in range(0, len(pending), batch_size):
+        batch = pending[start : start + batch_size]
+        computed = compute([missing[key] for key in batch]).float().cpu().numpy()
+        for key, features in zip(batch, computed, strict=True):
+            rows[key] = features.tobytes()
+            shelf("features").set(key, features.tobytes())
+    return torch.from_numpy(np.stack([np.frombuffer(rows[key] or b"", np.float32) for key in keys]))

@@ -1,0 +1,73 @@
+"""A model's reading of single images: one number per image and question, cached across runs."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from streetpanel.agents.backends import CaptionModel, LanguageModel, Query
+from streetpanel.cache import fingerprint, shelf
+from streetpanel.errors import StreetpanelError
+from streetpanel.places.photos import Photo
+from streetpanel.progress import progress
+from streetpanel.prompts import Prompt, Prompts, Wording
+from streetpanel.scoring.choice_model import Floats
+
+_PHOTOS_A_BATCH = 4
+
+
+class Probe(NamedTuple):
+    """Its reading is the mean score of the high prompts minus that of the low ones."""
+
+    high: tuple[Prompt, ...]
+    low: tuple[Prompt, ...]
+
+
+def probe(
+    model: LanguageModel | CaptionModel, prompts: Prompts, wording: Wording, persona: str
+) -> Probe:
+    if isinstance(model, LanguageModel):
+        ends = (wording.ask_high, wording.ask_low)
+        return Probe(*(tuple(prompts.single(persona, ask) for ask in end) for end in ends))
+    ends = (wording.caption_high, wording.caption_low)
+    return Probe(*(tuple(Prompt((0, caption), "", ()) for caption in end) for end in ends))
+
+
+def read(
+    model: LanguageModel | CaptionModel, photos: Sequence[Photo], probes: Sequence[Probe]
+) -> Floats:
+    """(photos, probes). The model is loaded only if some reading is not in the cache."""
+    distinct = list(dict.fromkeys(probes))
+    keys = [fingerprint(model.identity, each) for each in distinct]
+    cache, unread = shelf("readings"), np.float64("nan").tobytes()
+    cached = b"".join(cache.get(photo.sha256 + key) or unread for photo in photos for key in keys)
+    readings = np.frombuffer(cached).reshape(len(photos), len(keys)).copy()
+    rows = np.flatnonzero(np.isnan(readings).any(axis=1)).tolist()
+    if rows:
+        with progress(f"Reading with {model.name}", len(rows)) as advance:
+            for start in range(0, len(rows), _PHOTOS_A_BATCH):
+                batch = rows[start : start + _PHOTOS_A_BATCH]
+                columns = np.flatnonzero(np.isnan(readings[batch]).any(axis=0)).tolist()
+                fresh = _ask(model, [photos[r] for r in batch], [distinct[c] for c in columns])
+                readings[np.ix_(batch, columns)] = fresh
+                for (row, column), value in np.ndenumerate(fresh):
+                    cache.set(photos[batch[row]].sha256 + keys[columns[column]], value.tobytes())
+                advance(len(batch))
+    return readings[:, [distinct.index(each) for each in probes]]
+
+
+def _ask(model: LanguageModel | CaptionModel, photos: list[Photo], probes: list[Probe]) -> Floats:
+    prompts = list(dict.fromkeys(prompt for each in probes for prompt in each.high + each.low))
+    if isinstance(model, LanguageModel):
+        logs = model.log_probabilities([Query.of(p, photo) for photo in photos for p in prompts])
+        scores = (logs[:, 0] - logs[:, 1]).reshape(len(photos), len(prompts))
+    else:
+        scores = model.similarities(photos, [str(prompt.parts[1]) for prompt in prompts])
+    if not np.isfinite(scores).all():
+        broken = photos[np.isfinite(scores).all(axis=1).argmin()]
+        raise StreetpanelError(f"{model.name} gave no number for {broken.path}. Try another model.")
+
+    def mean(end: tuple[Prompt, ...]) -> Floats:
+        return np.asarray(scores[:, [prompts.index(p) for p in end]].sum(axis=1) / max(len(end), 1))
+
+    return np.stack([mean(each.high) - mean(each.low) for each in probes], axis=1)

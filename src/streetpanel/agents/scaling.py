@@ -1,0 +1,55 @@
+"""From the models' readings, in their own units, to one number of unit spread."""
+
+import numpy as np
+
+from streetpanel.agents.calibration import Readings
+from streetpanel.agents.reading_plan import ReadingPlan
+from streetpanel.scoring.choice_model import Floats
+
+# The pooled range counts as this many images, so that two similar photos are not pulled apart.
+_POOLED_WEIGHT = 5
+
+
+def covariance(readings: Floats) -> Floats:
+    """Between the models, over the photos, from (kinds, photos, models)."""
+    centred = readings - readings.mean(axis=1, keepdims=True)
+    kinds, photos, _ = readings.shape
+    return np.asarray(np.einsum("kpm,kpn->mn", centred, centred) / (kinds * (photos - 1)))
+
+
+def reference_covariance(reference: Readings, plan: ReadingPlan, question: int) -> Floats | None:
+    """The range on the reference photos, if it was measured with these models and prompts."""
+    if (rows := _rows(reference, plan)) is not None:
+        for known in reference.questions.values():
+            if [known.prompts[row] for row in rows] == plan.prompt_hashes(question):
+                return np.array(known.covariance)[np.ix_(rows, rows)]
+    return None
+
+
+def standardise(readings: Floats, reference: Readings, plan: ReadingPlan, question: int) -> Floats:
+    """(kinds, photos). Each model has the same say. Zero is the mean of these photos.
+
+    With a reference, a set of similar photos gets small differences, as it would from people.
+    Without one, the study's own images set the range.
+    """
+    spread = reference_covariance(reference, plan, question)
+    if spread is None:
+        spread = covariance(readings)
+        if (rows := _rows(reference, plan)) is not None:
+            pooled = np.mean([known.covariance for known in reference.questions.values()], axis=0)
+            share = _POOLED_WEIGHT / (_POOLED_WEIGHT + readings.shape[1] - 1)
+            spread = share * pooled[np.ix_(rows, rows)] + (1 - share) * spread
+    weights = _inverse_sd(np.diag(spread))
+    weights = weights * _inverse_sd(weights @ spread @ weights)
+    return np.asarray((readings - readings.mean(axis=1, keepdims=True)) @ weights)
+
+
+def _inverse_sd(variance: Floats) -> Floats:
+    """Zero for readings that differ by rounding alone, which must not be blown up into taste."""
+    return np.where(variance > 1e-8, np.maximum(variance, 1e-8) ** -0.5, 0.0)
+
+
+def _rows(reference: Readings, plan: ReadingPlan) -> list[int] | None:
+    if any(model.name not in reference.models for model in plan.models):
+        return None
+    return [reference.models.index(model.name) for model in plan.models]

@@ -1,0 +1,74 @@
+"""Options that several commands share."""
+
+import re
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from streetpanel.errors import StreetpanelError
+
+Source = Annotated[Path, typer.Argument(help="A folder of images, or a study.toml.")]
+Model = Annotated[
+    str | None, typer.Option(help="local (the default), local:fast or local:<hub name or folder>.")
+]
+Size = Annotated[
+    int | None,
+    typer.Option("-n", "--participants", help="How many personas. The default is 1,000."),
+]
+Seed = Annotated[
+    int | None, typer.Option(help="The same seed gives the same result. The default is 0.")
+]
+Questions = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--question",
+        help="A SPECS question's name, or the text of your own. Repeat for more.",
+    ),
+]
+ReadAs = Annotated[
+    str | None,
+    typer.Option(help="Read each image as each kind of persona, such as country,gender."),
+]
+PromptFolder = Annotated[Path | None, typer.Option(help="A folder of your own prompt files.")]
+CalibrationFile = Annotated[Path | None, typer.Option(help="A file written by calibrate.")]
+Where = Annotated[
+    list[str] | None,
+    typer.Option(help="Only such people, as country=Chile,USA or openness=4..5. Repeat for more."),
+]
+Quota = Annotated[
+    list[str] | None,
+    typer.Option(help="Shares or counts, as gender=female:0.6,male:0.4. Repeat for more."),
+]
+TableOut = Annotated[Path | None, typer.Option(help="A CSV file. The default is standard output.")]
+
+
+def selection(where: list[str] | None, quota: list[str] | None) -> dict[str, Any]:
+    """The `where` and `quotas` of a population, as far as they are given."""
+    quotas: dict[str, dict[str, float]] = {}
+    for attribute, entries in _by_attribute(quota, "--quota gender=female:0.6,male:0.4").items():
+        for entry in entries:
+            value, _, amount = entry.rpartition(":")
+            try:
+                quotas.setdefault(attribute, {})[value.strip()] = float(amount)
+            except ValueError:
+                raise StreetpanelError(
+                    f"--quota: write '{entry}' as value:share, such as female:0.6."
+                ) from None
+    given = {"where": _by_attribute(where, "--where country=Chile,USA"), "quotas": quotas}
+    return {key: value for key, value in given.items() if value}
+
+
+def _by_attribute(clauses: list[str] | None, example: str) -> dict[str, list[str]]:
+    values: dict[str, list[str]] = {}
+    for clause in clauses or []:
+        attribute, _, listed = clause.partition("=")
+        if not listed:
+            raise StreetpanelError(f"Can't read '{clause}'. Write it like {example}.")
+        values.setdefault(attribute.strip(), []).extend(map(str.strip, _split(listed)))
+    return values
+
+
+def _split(listed: str) -> list[str]:
+    """On commas, except those that group the digits of an income bracket."""
+    return re.split(r"(?<!\d),|,(?!\d{3})", listed)

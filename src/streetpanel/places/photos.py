@@ -1,0 +1,134 @@
+"""A study's photos: found, named, hashed and reduced once."""
+
+import hashlib
+import io
+import os
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+from PIL import Image, UnidentifiedImageError
+
+from streetpanel.cache import shelf
+from streetpanel.errors import StreetpanelError
+from streetpanel.places.decoding import reduce_to_jpeg
+from streetpanel.progress import progress
+
+SUFFIXES = frozenset(
+    ".jpg .jpeg .jpe .jfif .png .webp .heic .heif .avif .tif .tiff .bmp .gif".split()  # noqa: SIM905
+)
+_SYSTEM_FOLDERS = frozenset({"__MACOSX", "@eaDir", "$RECYCLE.BIN"})
+
+
+@dataclass(frozen=True, slots=True)
+class Photo:
+    id: str
+    path: Path
+    sha256: str
+
+    def jpeg(self) -> bytes:
+        """The upright, reduced photo: the one version that every model and page gets."""
+        reduced = shelf("photos").get(self.sha256)
+        if reduced is None:
+            reduced = reduce_to_jpeg(self.path)
+            if _content_hash(self.path) != self.sha256:
+                raise StreetpanelError(f"{self.path} changed while in use. Put it back as it was.")
+            shelf("photos").set(self.sha256, reduced)
+        return reduced
+
+    def picture(self) -> Image.Image:
+        return Image.open(io.BytesIO(self.jpeg()))
+
+
+def find_photos(sources: Sequence[Path]) -> dict[str, Path]:
+    """The image files in these folders and files, by id, in the order of their ids."""
+    paths = set()
+    for source in sources:
+        if source.is_dir():
+            paths.update(_image_files(Path(os.path.abspath(source))))  # noqa: PTH100 (keeps links)
+        elif source.is_file():
+            paths.add(Path(os.path.abspath(source)))  # noqa: PTH100
+        else:
+            raise StreetpanelError(f"{source} does not exist. Give a folder of images.")
+    return dict(sorted(_by_id(sorted(paths)).items()))
+
+
+def load_photos(paths: dict[str, Path]) -> list[Photo]:
+    """Hash and reduce every file. All unreadable ones are named in one error."""
+    photos, unreadable = [], []
+    with ThreadPoolExecutor(os.cpu_count()) as pool, progress("Images", len(paths)) as advance:
+        for loaded in pool.map(_load, paths, paths.values()):
+            if isinstance(loaded, Photo):
+                photos.append(loaded)
+            else:
+                unreadable.append(loaded)
+            advance(1)
+    if unreadable:
+        raise StreetpanelError(
+            f"{len(unreadable)} of {len(paths)} image files can't be read. Replace or remove:\n"
+            + "\n".join(unreadable)
+        )
+    return photos
+
+
+def _load(image_id: str, path: Path) -> Photo | str:
+    try:
+        content_hash = _content_hash(path)
+        if content_hash in shelf("photos"):
+            return Photo(image_id, path, content_hash)
+        reduced = reduce_to_jpeg(path)
+    except UnidentifiedImageError:
+        return f"  {path}: not an image"
+    except Exception as error:  # decoders raise many kinds, and each means a bad file
+        return f"  {path}: {error}"
+    shelf("photos").set(content_hash, reduced)
+    return Photo(image_id, path, content_hash)
+
+
+def _content_hash(path: Path) -> str:
+    with path.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
+def _image_files(folder: Path) -> list[Path]:
+    def refuse(error: OSError) -> None:
+        raise error  # os.walk would leave an unreadable folder's photos out in silence
+
+    found, walked = [], set()
+    for parent, folders, names in os.walk(folder, onerror=refuse, followlinks=True):
+        if (real := Path(parent).resolve()) in walked:
+            folders.clear()
+            continue
+        walked.add(real)
+        folders[:] = sorted(f for f in folders if f[0] != "." and f not in _SYSTEM_FOLDERS)
+        found += [
+            Path(parent, name)
+            for name in names
+            if name[0] != "." and Path(name).suffix.lower() in SUFFIXES
+        ]
+    return found
+
+
+def _by_id(paths: list[Path]) -> dict[str, Path]:
+    """An id is the name without its extension, and as many folders as tell it from others."""
+    twins = Counter(path.with_suffix("") for path in paths)
+    unnamed = {p: (p if twins[p.with_suffix("")] > 1 else p.with_suffix("")).parts for p in paths}
+    named: dict[str, Path] = {}
+    for depth in range(1, max(map(len, unnamed.values()), default=0) + 1):
+        ids = {path: _as_text("/".join(parts[-depth:])) for path, parts in unnamed.items()}
+        uses = Counter(ids.values())
+        for path, image_id in ids.items():
+            if uses[image_id] == 1:
+                named[image_id] = path
+                del unnamed[path]
+    if unnamed:
+        raise StreetpanelError(f"{', '.join(map(ascii, map(str, unnamed)))} share one id. Rename.")
+    return named
+
+
+def _as_text(name: str) -> str:
+    """macOS spells accents apart from their letters, and a name may not be valid text at all."""
+    return unicodedata.normalize("NFC", os.fsencode(name).decode(errors="backslashreplace"))

@@ -1,0 +1,50 @@
+"""Turning a question about two images into things to ask of one."""
+
+import re
+from typing import Self
+
+from pydantic import BaseModel, ConfigDict, Field
+
+_WHICH_PLACE = re.compile(
+    r"(?:which|what) (?:of (?:these|the) (?:two )?)?"
+    r"(?:(?:place|street|road|area|neighbou?rhood|scene|location|"
+    r"space|park|image|photo|picture|one)s? )?"
+    r"(?:do you think )?((?:looks|seems|feels|appears|sounds|is|has|shows|would be) .+?)[\s?.]*",
+    re.IGNORECASE,
+)
+_LESS = re.compile(r"\b(?:(?:the )?least|less|fewer)\b", re.IGNORECASE)
+# An encoder reads "not safe" much as it reads "safe", which would turn the scores upside down.
+_NEGATION = re.compile(
+    r"\b(?:not|no|never|without|avoid\w*|worse|worst)\b|n['\u2019]t\b", re.IGNORECASE
+)
+
+
+class Wording(BaseModel):
+    """An image's reading is the mean score of the high texts minus that of the low ones."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    ask_high: tuple[str, ...]
+    ask_low: tuple[str, ...]
+    caption_high: tuple[str, ...] = Field(min_length=1)
+    caption_low: tuple[str, ...] = Field(min_length=1)
+
+    def reversed(self) -> Self:
+        return type(self)(
+            ask_high=self.ask_low,
+            ask_low=self.ask_high,
+            caption_high=self.caption_low,
+            caption_low=self.caption_high,
+        )
+
+
+def quality_asked_for(text: str) -> tuple[str, bool] | None:
+    """("looks more calm", True) from "Which place looks less calm?": True means reversed."""
+    found = _WHICH_PLACE.fullmatch(text)
+    if found is None or _NEGATION.search(text):
+        return None
+    quality, reversals = _LESS.subn("more", found[1])
+    # In "greener and less noisy", only a part is reversed.
+    if reversals and re.search(r",|\b(?:and|or|but|with)\b", quality):
+        return None
+    return quality, reversals > 0

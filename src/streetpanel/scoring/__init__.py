@@ -1,0 +1,1 @@
+"""Scores and the choice model: pure functions over arrays."""

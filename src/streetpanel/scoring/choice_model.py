@@ -1,0 +1,35 @@
+"""The choice model: an ordered logit on a difference of utilities, with a tie threshold.
+
+Rao and Kupper (1967), "Ties in paired-comparison experiments", JASA 62. A respondent perceives
+the difference with logistic noise, and answers "the same" unless it exceeds their threshold.
+"""
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy.special import expit
+
+CHOICES = ("left", "equal", "right")
+LEFT, EQUAL, RIGHT = range(3)
+
+Floats = NDArray[np.float64]
+
+
+def probabilities(difference: ArrayLike, threshold: ArrayLike) -> Floats:
+    """Left, equal and right on the last axis. `difference` is left's utility minus right's."""
+    left = expit(np.subtract(difference, threshold))
+    right = expit(-np.add(difference, threshold))
+    # Equal to 1 - left - right, but never negative by rounding, and 0 where ties are not allowed.
+    equal = -np.expm1(np.multiply(-2.0, threshold)) * (1 - left) * (1 - right)
+    return np.stack([left, equal, right], axis=-1)
+
+
+def draw(chances: Floats, uniform: Floats) -> NDArray[np.intp]:
+    """The index of the option that each uniform number falls on."""
+    bounds = np.cumsum(chances, axis=-1)
+    return np.asarray((uniform[..., None] * bounds[..., -1:] >= bounds[..., :-1]).sum(axis=-1))
+
+
+def normal_nodes(count: int = 32) -> tuple[Floats, Floats]:
+    """Points and weights that average a function over a standard normal variable."""
+    points, weights = np.polynomial.hermite_e.hermegauss(count)
+    return points, weights / weights.sum()

@@ -1,0 +1,74 @@
+"""Opening a run's folder: one process at a time, and only for the study that started it."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from streetpanel.errors import StreetpanelError
+from streetpanel.progress import say
+from streetpanel.survey_engine.store import Setup, Store
+
+_NAMES_LISTED = 5
+_LONGEST_VALUE_QUOTED = 100
+
+
+@contextmanager
+def open_run(folder: Path, setup: Setup) -> Iterator[Store]:
+    folder.mkdir(parents=True, exist_ok=True)
+    # The system releases this lock when its process dies, so a killed run never blocks the next.
+    lock = FileLock(folder / ".lock")
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        say(f"Another process is working on {folder}. Waiting for it.")
+        lock.acquire()
+    try:
+        with Store(folder / "run.db") as store:
+            started_with = store.setup()
+            if started_with is None:
+                store.start(setup)
+            elif changes := _changes(started_with, setup):
+                raise StreetpanelError(
+                    f"{folder} holds a run that differs from this one: {'; '.join(changes)}. "
+                    "Undo that to resume it, or choose another --out folder."
+                )
+            yield store
+    finally:
+        lock.release()
+
+
+def _changes(old: Setup, new: Setup) -> list[str]:
+    changes = _changed_settings(old.settings, new.settings)
+    before, now = old.image_hashes, new.image_hashes
+    for verb, names in {
+        "replaced": [name for name in now if before.get(name, now[name]) != now[name]],
+        "added": [name for name in now if name not in before],
+        "removed": [name for name in before if name not in now],
+    }.items():
+        if names:
+            more = f" and {len(names) - _NAMES_LISTED} more" if len(names) > _NAMES_LISTED else ""
+            changes.append(f"images {verb}: {', '.join(names[:_NAMES_LISTED])}{more}")
+    # Another seed or population changes the personas too, and has been named already.
+    if not changes and list(old.personas) != list(new.personas):
+        changes.append("the personas changed")
+    return changes
+
+
+def _changed_settings(
+    old: Mapping[str, Any], new: Mapping[str, Any], within: str = ""
+) -> list[str]:
+    changes = []
+    for key in {**old, **new}:
+        before, now = old.get(key), new.get(key)
+        if before == now:
+            continue
+        if isinstance(before, dict) and isinstance(now, dict) and not within:
+            changes += _changed_settings(before, now, f"{key}: ")
+        elif max(len(repr(before)), len(repr(now))) > _LONGEST_VALUE_QUOTED:
+            changes.append(f"{within}{key} changed")
+        else:
+            changes.append(f"{within}{key} was {before!r} and is now {now!r}")
+    return changes

@@ -1,0 +1,80 @@
+"""The tables of run.db. Any change here raises FORMAT_VERSION and comes with a migration."""
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    CheckConstraint,
+    Column,
+    Double,
+    ForeignKey,
+    Integer,
+    MetaData,
+    Table,
+    Text,
+)
+
+FORMAT_VERSION = 1
+
+metadata = MetaData()
+_Id = BigInteger().with_variant(Integer, "sqlite")  # SQLite's rowid must be spelt INTEGER
+
+run = Table(
+    "run",
+    metadata,
+    Column("format_version", Integer, nullable=False),
+    Column("streetpanel_version", Text, nullable=False),
+    Column("started", Text, nullable=False),
+    # Everything else that decides the answers: the study, model, prompts and calibration.
+    Column("settings", JSON, nullable=False),
+)
+participants = Table(
+    "participants",
+    metadata,
+    Column("id", _Id, primary_key=True, autoincrement=False),
+    Column("name", Text, nullable=False),
+    Column("persona", JSON, nullable=False),
+)
+images = Table(
+    "images",
+    metadata,
+    Column("id", _Id, primary_key=True, autoincrement=False),
+    Column("name", Text, nullable=False),
+    Column("sha256", Text, nullable=False),
+)
+questions = Table(
+    "questions",
+    metadata,
+    Column("id", _Id, primary_key=True, autoincrement=False),
+    Column("name", Text, nullable=False),
+    Column("kind", Text, nullable=False),
+)
+trials = Table(
+    "trials",
+    metadata,
+    Column("id", _Id, primary_key=True, autoincrement=False),
+    Column("participant", ForeignKey("participants.id"), nullable=False),
+    Column("question", ForeignKey("questions.id"), nullable=False),
+    Column("position", Integer, nullable=False),
+    Column("images", JSON, nullable=False),  # ids as shown, from the left; as many as the kind has
+    Column("round", Integer, nullable=False, index=True),
+)
+# One table of answers for each kind of question.
+pair_answers = Table(
+    "pair_answers",
+    metadata,
+    Column("trial", _Id, ForeignKey("trials.id"), primary_key=True, autoincrement=False),
+    Column("choice", Text, CheckConstraint("choice IN ('left', 'equal', 'right')"), nullable=False),
+    Column("p_left", Double),
+    Column("p_equal", Double),
+    Column("p_right", Double),
+    Column("method", Text, nullable=False),
+    Column("details", JSON(none_as_null=True)),
+)
+failures = Table(
+    "failures",
+    metadata,
+    Column("id", _Id, primary_key=True),
+    Column("trial", ForeignKey("trials.id"), nullable=False, index=True),
+    Column("kind", Text, nullable=False),
+    Column("detail", Text, nullable=False),
+)

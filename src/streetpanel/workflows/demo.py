@@ -1,0 +1,57 @@
+"""`demo`: a run and its report, with no key and no arguments."""
+
+import os
+from pathlib import Path
+
+from streetpanel.datasets.specs import Specs
+from streetpanel.errors import StreetpanelError
+from streetpanel.places.scenes import save_scenes, varied_scenes
+from streetpanel.progress import say
+from streetpanel.survey_engine.resuming import open_run
+from streetpanel.survey_engine.runner import run_survey
+from streetpanel.survey_engine.study import Study
+from streetpanel.workflows.preparation import prepare_study
+from streetpanel.workflows.run import Run, run_prepared
+from streetpanel.workflows.run_report import role_play_sample
+
+_PHOTOS_A_CITY = 10
+_SCENES = 30
+_ROLE_PLAY = {
+    "ask": "pair",
+    "participants": 5,
+    "questions": ["safe", "lively", "beautiful", "green"],
+    "pairs_per_question": 1,
+}
+
+
+def demo(out: str | Path = "streetpanel-demo", *, model: str = "local") -> Run:
+    """1,000 personas take the SPECS survey, and five role-play a few of its questions."""
+    folder = Path(out).expanduser()
+    images, notices = _images(folder)
+    survey = prepare_study(Study(images=tuple(images), model=model))
+    sample = prepare_study(Study.model_validate({"images": images, "model": model, **_ROLE_PLAY}))
+    say("First, five personas each role-play four votes.")
+    with open_run(folder / "role-play", sample.setup()) as store:
+        run_survey(sample.design, sample.agent, store)
+        role_play = role_play_sample(sample, store.votes())
+    del sample  # its model would otherwise stay in memory beside the panel's
+    say("Now 1,000 personas take the whole survey.")
+    return run_prepared(survey, folder, notices, role_play)
+
+
+def _images(folder: Path) -> tuple[list[Path], list[str]]:
+    try:
+        if photos := Specs.open().photos(per_city=_PHOTOS_A_CITY):
+            return photos, []
+        say("The copy of SPECS has no photos.")
+    except StreetpanelError as error:
+        if os.environ.get("STREETPANEL_SPECS"):
+            raise  # the user named a copy, and would not expect drawings
+        say(str(error))
+    notice = (
+        "The SPECS photos could not be had, so this demo uses street scenes drawn by streetpanel. "
+        "There are no human scores to compare with."
+    )
+    say(notice)
+    save_scenes(varied_scenes(_SCENES), folder / "scenes")
+    return [folder / "scenes"], [notice]

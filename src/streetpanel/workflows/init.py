@@ -1,0 +1,40 @@
+"""`init`: a folder with a commented study.toml."""
+
+from pathlib import Path
+
+from streetpanel.errors import StreetpanelError
+from streetpanel.files import replacing
+from streetpanel.places.photos import find_photos
+from streetpanel.progress import say
+from streetpanel.prompts import Prompts
+
+_STARTER = Path(__file__).with_name("starter_study.toml")
+
+
+def init(folder: str | Path, *, prompts: bool = False) -> Path:
+    """Write `folder`/study.toml and return its path. `prompts` adds editable prompt files."""
+    folder = Path(folder).expanduser()
+    study = folder / "study.toml"
+    files = {}
+    if prompts:
+        files = {folder / "prompts" / name: text for name, text in Prompts().files.items()}
+    if not (prompts and study.exists()):
+        text = _STARTER.read_text(encoding="utf-8")
+        if prompts:
+            text = text.replace("# prompts = ", "prompts = ")
+        if folder.is_dir() and not (folder / "images").is_dir() and find_photos([folder]):
+            text = text.replace('images = "images"', 'images = "."')
+        files[study] = text
+    if existing := next((path for path in files if path.exists()), None):
+        raise StreetpanelError(f"{existing} exists already. Edit it, or choose another folder.")
+    for path, text in files.items():
+        with replacing(path) as stream:
+            stream.write(text)
+    if study not in files:
+        say(f'Wrote {folder / "prompts"}. To use it, set prompts = "prompts" in {study}.')
+    elif 'images = "images"' in files[study]:
+        (folder / "images").mkdir(exist_ok=True)
+        say(f"Put photos in {folder / 'images'}, then: streetpanel run {study} --out results")
+    else:
+        say(f"Next: streetpanel run {study} --out results")
+    return study

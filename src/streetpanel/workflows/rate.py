@@ -1,0 +1,42 @@
+"""`rate`: the panel's expected scores, without drawing votes."""
+
+from math import comb
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from streetpanel.datasets.tables import write_csv
+from streetpanel.errors import StreetpanelError
+from streetpanel.progress import say
+from streetpanel.workflows.preparation import prepare
+
+
+def rate(
+    source: str | Path, out: str | Path | None = None, *, n: int | None = None, **settings: Any
+) -> pd.DataFrame:
+    """`image, question, score, synthetic`: Q from 0 to 10, relative to the other images given.
+
+    `settings` are keys of study.toml, as for `run`. Images are always read one at a time.
+    """
+    if out is not None and Path(out).is_dir():
+        raise StreetpanelError(f"{out} is a folder. Give --out a file name, such as scores.csv.")
+    survey = prepare(source, n, settings)
+    if survey.study.ask != "single":
+        say("rate reads one image at a time, whatever the study's way of asking.")
+    images = [photo.id for photo in survey.photos]
+    questions = [question.name for question in survey.study.questions]
+    votes = len(survey.personas) * survey.design.pairs
+    scores = survey.single_agent().expected_scores(votes / comb(len(images), 2))
+    table = pd.DataFrame(
+        {
+            "image": images * len(questions),
+            "question": np.repeat(questions, len(images)),
+            "score": scores.ravel(),
+            "synthetic": True,
+        }
+    )
+    if out is not None:
+        write_csv(table, Path(out).expanduser())
+    return table
