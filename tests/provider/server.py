@@ -36,6 +36,7 @@ class Provider:
         self.in_flight = self.peak_in_flight = 0
         self.billed_tokens = Usage(0, 0)
         self._keep_bodies = keep_bodies
+        self._images_received = 0
         self._crashes = []
 
     def __enter__(self):
@@ -43,6 +44,7 @@ class Provider:
         for route in (Chat(), Decisions(), Messages()):
             app.router.add_post(route.path, partial(self._handle, route))
         app.router.add_get("/tally", self._tally)
+        app.router.add_route("*", "/{path:.*}", self._unknown_route)
         # Cancelling on disconnection is what ends a hang.
         self._runner = web.AppRunner(
             app, access_log=None, handler_cancellation=True, shutdown_timeout=0.05
@@ -71,12 +73,18 @@ class Provider:
         """The record in brief, for those who run the provider in another process."""
         tally = {
             "calls": len(self.calls),
+            "images": self._images_received,
             "billed": sum(call.billed for call in self.calls),
             "billed_tokens": self.billed_tokens,
             "rejected": [rejection.message for rejection in self.rejected],
             "peak_in_flight": self.peak_in_flight,
         }
         return web.json_response(tally)
+
+    async def _unknown_route(self, request):
+        rejection = Rejection(f"Invalid URL ({request.method} {request.path})", status=404)
+        self.rejected.append(rejection)
+        return _error(Chat(), rejection.fault())
 
     async def _handle(self, route, request):
         content = await request.read()
@@ -102,6 +110,7 @@ class Provider:
         now = time.monotonic()
         call = Call(len(self.calls), route.path, now, body, task.text, task.encoded_images)
         self.calls.append(call)
+        self._images_received += len(task.encoded_images)
         self.in_flight += 1
         self.peak_in_flight = max(self.peak_in_flight, self.in_flight)
         try:
