@@ -3,9 +3,10 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from streetpanel.errors import StreetpanelError
+from streetpanel.errors import RunStopped, StreetpanelError
 
 if TYPE_CHECKING:
+    from streetpanel.agents.backends.remote import ChatReply, ChatRequest, Usage
     from streetpanel.workflows.calibrate import calibrate
     from streetpanel.workflows.demo import demo
     from streetpanel.workflows.dry_run import dry_run
@@ -14,9 +15,14 @@ if TYPE_CHECKING:
     from streetpanel.workflows.population import fit_population
     from streetpanel.workflows.rate import rate
     from streetpanel.workflows.run import run
+    from streetpanel.workflows.status import status
 
 __all__ = [
+    "ChatReply",
+    "ChatRequest",
+    "RunStopped",
     "StreetpanelError",
+    "Usage",
     "calibrate",
     "demo",
     "dry_run",
@@ -25,16 +31,22 @@ __all__ = [
     "rate",
     "run",
     "sample_personas",
+    "status",
 ]
 
-_MODULES = {"fit_population": "population", "sample_personas": "personas"}
+_MODULES = {
+    "fit_population": "workflows.population",
+    "sample_personas": "workflows.personas",
+    **dict.fromkeys(("ChatReply", "ChatRequest", "Usage"), "agents.backends.remote"),
+}
 
 
 def __getattr__(name: str) -> Any:
     """Import a workflow on first use: pandas alone takes longer than `--help` may."""
     if name not in __all__:
         raise AttributeError(f"module 'streetpanel' has no attribute '{name}'")
-    return getattr(import_module(f"streetpanel.workflows.{_MODULES.get(name, name)}"), name)
+    module = _MODULES.get(name, f"workflows.{name}")
+    return getattr(import_module(f"streetpanel.{module}"), name)
 
 
 def __dir__() -> list[str]:

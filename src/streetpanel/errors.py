@@ -14,6 +14,10 @@ class StreetpanelError(Exception):
     """A problem that the user can mend. The message names the cause and the remedy."""
 
 
+class RunStopped(StreetpanelError):
+    """A run ended early, by a cap or by its provider. Everything so far is stored."""
+
+
 def suggest(given: str, known: Iterable[str]) -> str:
     """A sentence that offers the nearest known spelling, or else lists them all."""
     options = list(known)

@@ -1,9 +1,13 @@
 """What a run needs from a model respondent, beyond its answers."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
 from typing import NamedTuple, Protocol
 
-from streetpanel.agents.backends import Query
+from streetpanel.agents.backends.remote import Picture
+from streetpanel.agents.hosted.estimate import Estimate
+from streetpanel.places.photos import Photo
+from streetpanel.survey_engine.store import Store
 from streetpanel.survey_engine.trials import Respondent, Trial
 
 
@@ -15,18 +19,26 @@ class Assumptions(NamedTuple):
 
 
 class Message(NamedTuple):
-    """A query, or a caption for an encoder, as a dry run shows it."""
+    """What a model is sent, as a dry run shows it."""
 
     model: str
     question: str
-    query: Query
+    parts: Sequence[str | Photo | Picture]
+    reply_start: str = ""
+    options: Sequence[str] = ()
 
 
 class Agent(Respondent, Protocol):
+    def working(self, store: Store) -> AbstractContextManager[None]:
+        """It answers only inside this."""
+
     def settings(self) -> Mapping[str, object]:
         """What decides the answers besides the study. A run resumes only if it is unchanged."""
 
     def assumptions(self) -> Assumptions: ...
 
     def preview(self, trials: Sequence[Trial]) -> list[Message]:
-        """What the models would get for these trials, without loading them."""
+        """What the models would get for these trials, without loading or calling them."""
+
+    def estimate(self) -> Estimate | None:
+        """The calls to pay for, if any."""

@@ -1,4 +1,4 @@
-"""From a `--model` value to back ends."""
+"""From a `local...` value of `--model` to back ends."""
 
 from pathlib import Path
 
@@ -8,11 +8,7 @@ from streetpanel.errors import StreetpanelError
 
 def open_models(model: str) -> list[LanguageModel | CaptionModel]:
     """The models whose readings are added up. None is loaded yet."""
-    provider, _, name = model.partition(":")
-    if provider != "local":
-        raise StreetpanelError(
-            f"Unknown model '{model}'. Use local, local:fast or local:<hub name or folder>."
-        )
+    name = model.partition(":")[2]
     encoder = local.LocalCaptionModel(local.DEFAULT_ENCODER)
     if not name:
         return [encoder, local.LocalLanguageModel(local.DEFAULT_VLM)]

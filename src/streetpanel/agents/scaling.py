@@ -3,7 +3,7 @@
 import numpy as np
 
 from streetpanel.agents.calibration import Readings
-from streetpanel.agents.reading_plan import ReadingPlan
+from streetpanel.agents.reader import Reader
 from streetpanel.scoring.choice_model import Floats
 
 # The pooled range counts as this many images, so that two similar photos are not pulled apart.
@@ -11,37 +11,44 @@ _POOLED_WEIGHT = 5
 
 
 def covariance(readings: Floats) -> Floats:
-    """Between the models, over the photos, from (kinds, photos, models)."""
-    centred = readings - readings.mean(axis=1, keepdims=True)
-    kinds, photos, _ = readings.shape
-    return np.asarray(np.einsum("kpm,kpn->mn", centred, centred) / (kinds * (photos - 1)))
+    """Between the models, over the photos that were read, from (kinds, photos, models)."""
+    centred = np.nan_to_num(_centred(readings))
+    freedom = np.maximum(np.isfinite(readings).all(axis=-1).sum(axis=1) - 1, 0).sum()
+    return np.asarray(np.einsum("kpm,kpn->mn", centred, centred) / max(freedom, 1))
 
 
-def reference_covariance(reference: Readings, plan: ReadingPlan, question: int) -> Floats | None:
+def reference_covariance(reference: Readings, reader: Reader, question: int) -> Floats | None:
     """The range on the reference photos, if it was measured with these models and prompts."""
-    if (rows := _rows(reference, plan)) is not None:
+    if (rows := _rows(reference, reader)) is not None:
+        asked = reader.prompt_hashes(question)
         for known in reference.questions.values():
-            if [known.prompts[row] for row in rows] == plan.prompt_hashes(question):
+            if [known.prompts[row] for row in rows] == asked:
                 return np.array(known.covariance)[np.ix_(rows, rows)]
     return None
 
 
-def standardise(readings: Floats, reference: Readings, plan: ReadingPlan, question: int) -> Floats:
+def standardise(readings: Floats, reference: Readings, reader: Reader, question: int) -> Floats:
     """(kinds, photos). Each model has the same say. Zero is the mean of these photos.
 
     With a reference, a set of similar photos gets small differences, as it would from people.
     Without one, the study's own images set the range.
     """
-    spread = reference_covariance(reference, plan, question)
+    spread = reference_covariance(reference, reader, question)
     if spread is None:
         spread = covariance(readings)
-        if (rows := _rows(reference, plan)) is not None:
+        if (rows := _rows(reference, reader)) is not None:
             pooled = np.mean([known.covariance for known in reference.questions.values()], axis=0)
             share = _POOLED_WEIGHT / (_POOLED_WEIGHT + readings.shape[1] - 1)
             spread = share * pooled[np.ix_(rows, rows)] + (1 - share) * spread
     weights = _inverse_sd(np.diag(spread))
     weights = weights * _inverse_sd(weights @ spread @ weights)
-    return np.asarray((readings - readings.mean(axis=1, keepdims=True)) @ weights)
+    return np.asarray((_centred(readings) * weights).sum(axis=-1))
+
+
+def _centred(readings: Floats) -> Floats:
+    known = np.isfinite(readings).all(axis=-1, keepdims=True)
+    means = np.where(known, readings, 0).sum(axis=1) / np.maximum(known.sum(axis=1), 1)
+    return np.where(known, readings - means[:, None], np.nan)
 
 
 def _inverse_sd(variance: Floats) -> Floats:
@@ -49,7 +56,7 @@ def _inverse_sd(variance: Floats) -> Floats:
     return np.where(variance > 1e-8, np.maximum(variance, 1e-8) ** -0.5, 0.0)
 
 
-def _rows(reference: Readings, plan: ReadingPlan) -> list[int] | None:
-    if any(model.name not in reference.models for model in plan.models):
+def _rows(reference: Readings, reader: Reader) -> list[int] | None:
+    if any(name not in reference.models for name in reader.model_names):
         return None
-    return [reference.models.index(model.name) for model in plan.models]
+    return [reference.models.index(name) for name in reader.model_names]

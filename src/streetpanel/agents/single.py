@@ -8,15 +8,14 @@ from scipy.special import ndtri
 
 from streetpanel.agents.agent import Assumptions, Message
 from streetpanel.agents.calibration import Calibration
-from streetpanel.agents.reading_plan import ReadingPlan
+from streetpanel.agents.reader import Kinds, Reader
 from streetpanel.agents.scaling import reference_covariance, standardise
 from streetpanel.personas import Persona
-from streetpanel.places.photos import Photo
 from streetpanel.scoring.choice_model import Floats, normal_nodes, probabilities
 from streetpanel.scoring.expected_q import Group, expected_q
 from streetpanel.survey_engine.streams import uniform
 from streetpanel.survey_engine.study import Study
-from streetpanel.survey_engine.trials import PairAnswer, Trial
+from streetpanel.survey_engine.trials import Failure, PairAnswer, Trial
 
 
 class SingleAgent:
@@ -24,12 +23,13 @@ class SingleAgent:
         self,
         study: Study,
         personas: Sequence[Persona],
-        photos: Sequence[Photo],
-        plan: ReadingPlan,
+        kinds: Kinds,
+        reader: Reader,
         calibration: Calibration,
     ) -> None:
-        self._study, self._personas, self._photos = study, personas, photos
-        self._plan, self._calibration = plan, calibration
+        self._study, self._personas, self._kinds = study, personas, kinds
+        self._reader, self._calibration = reader, calibration
+        self.working, self.estimate = reader.working, reader.estimate
         choices = calibration.choices
         self._questions = [choices.of(question.specs_name) for question in study.questions]
         self._effects = {
@@ -54,52 +54,60 @@ class SingleAgent:
         reference = self._calibration.readings
         return np.stack(
             [
-                self._questions[index].spread * standardise(readings, reference, self._plan, index)
-                for index, readings in enumerate(self._plan.read(self._photos))
+                self._questions[index].spread
+                * standardise(readings, reference, self._reader, index)
+                for index, readings in enumerate(self._reader.read())
             ]
         )
 
-    def answer(self, trials: Sequence[Trial]) -> Iterator[list[PairAnswer]]:
+    def answer(self, trials: Sequence[Trial]) -> Iterator[list[PairAnswer | Failure]]:
         person, question, left, right = np.array([(*t[1:3], *t.images) for t in trials]).T
-        kind = self._plan.kind_of[person]
+        kind = self._kinds.of[person]
         difference = self.utilities[question, kind, left] - self.utilities[question, kind, right]
         threshold = self._threshold[question] * np.exp(
             self._group_effect[person] + self._habit[person]
         )
         chances = probabilities(difference, threshold).tolist()
-        yield [PairAnswer(t, "choice model", row) for t, row in zip(trials, chances, strict=True)]
+        replies: list[PairAnswer | Failure]
+        replies = [
+            PairAnswer(t, "choice model", row) for t, row in zip(trials, chances, strict=True)
+        ]
+        for row in np.flatnonzero(np.isnan(difference)).tolist():
+            own = self.utilities[question[row], kind[row]]
+            unread = left[row] if np.isnan(own[left[row]]) else right[row]
+            replies[row] = Failure(trials[row], *self._reader.why_unread(kind[row], unread))
+        yield replies
 
     def expected_scores(self, votes_per_pair: float) -> Floats:
-        """(questions, photos): Q for this panel's make-up, averaged over habits and draws."""
+        """(questions, photos): Q for this panel's make-up, averaged over habits and draws.
+
+        An image that was not read has no score (NaN), and is nobody's opponent.
+        """
         habits, habit_weights = normal_nodes()
         habits = self._calibration.choices.habit_sd * habits
         people = []
-        for kind in range(len(self._plan.kinds)):
+        for kind in range(len(self._kinds.descriptions)):
             effects, counts = np.unique(
-                self._group_effect[self._plan.kind_of == kind], return_counts=True
+                self._group_effect[self._kinds.of == kind], return_counts=True
             )
             weights = np.outer(counts / len(self._personas), habit_weights)
             people.append((np.exp(effects[:, None] + habits).ravel(), weights.ravel()))
-        scores = []
-        for by_kind, threshold in zip(self.utilities, self._threshold, strict=True):
-            groups = [Group(u, threshold * f, w) for u, (f, w) in zip(by_kind, people, strict=True)]
-            scores.append(expected_q(groups, votes_per_pair))
-        return np.stack(scores)
+        scores = np.full(self.utilities[:, 0].shape, np.nan)
+        for row, by_kind, threshold in zip(scores, self.utilities, self._threshold, strict=True):
+            if (read := np.isfinite(by_kind).all(axis=0)).sum() > 1:
+                groups = [
+                    Group(u[read], threshold * f, w)
+                    for u, (f, w) in zip(by_kind, people, strict=True)
+                ]
+                row[read] = expected_q(groups, votes_per_pair)
+        return scores
 
     def preview(self, trials: Sequence[Trial]) -> list[Message]:
-        kind_of, photo = self._plan.kind_of, self._photos[0]
-        return [
-            message
-            for trial in trials
-            for message in self._plan.messages(trial.question, kind_of[trial.participant], photo)
-        ]
+        asked = ((trial.question, self._kinds.of[trial.participant]) for trial in trials)
+        return [message for each in asked for message in self._reader.messages(*each)]
 
     def settings(self) -> Mapping[str, object]:
-        return {
-            "model weights": [model.identity for model in self._plan.models],
-            "prompt": self._plan.files,
-            "calibration": self._calibration.model_dump(mode="json"),
-        }
+        return {**self._reader.settings(), "calibration": self._calibration.model_dump(mode="json")}
 
     def assumptions(self) -> Assumptions:
         choices, reference = self._calibration.choices, self._calibration.readings
@@ -132,7 +140,7 @@ class SingleAgent:
         if unscaled := [
             question.name
             for index, question in enumerate(asked)
-            if reference_covariance(reference, self._plan, index) is None
+            if reference_covariance(reference, self._reader, index) is None
         ]:
             extrapolated.append(
                 f"The readings for {_listed(unscaled)} have no reference range, so this study's "

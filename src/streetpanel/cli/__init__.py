@@ -22,6 +22,7 @@ for command in (
     surveys.demo,
     surveys.init,
     surveys.run,
+    surveys.status,
     surveys.rate,
     panels.personas,
     panels.fit_population,

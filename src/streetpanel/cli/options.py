@@ -10,7 +10,11 @@ from streetpanel.errors import StreetpanelError
 
 Source = Annotated[Path, typer.Argument(help="A folder of images, or a study.toml.")]
 Model = Annotated[
-    str | None, typer.Option(help="local (the default), local:fast or local:<hub name or folder>.")
+    str | None,
+    typer.Option(
+        help="local (the default), local:fast, local:<hub name or folder>, openai:<name> or "
+        "<provider>:<name>."
+    ),
 ]
 Size = Annotated[
     int | None,
@@ -41,6 +45,18 @@ Quota = Annotated[
     typer.Option(help="Shares or counts, as gender=female:0.6,male:0.4. Repeat for more."),
 ]
 TableOut = Annotated[Path | None, typer.Option(help="A CSV file. The default is standard output.")]
+BaseUrl = Annotated[str | None, typer.Option(help="A server that speaks the model's API.")]
+Budget = Annotated[float | None, typer.Option(help="A hard cap in US dollars, over all starts.")]
+TokenCap = Annotated[int | None, typer.Option(help="A hard cap in tokens, over all starts.")]
+Price = Annotated[
+    str | None, typer.Option(help="US dollars a million tokens, as INPUT,OUTPUT, if not listed.")
+]
+Yes = Annotated[bool, typer.Option("--yes", help="Accept the cost without being asked.")]
+Check = Annotated[bool, typer.Option(help="Try a hosted model on drawn scenes first.")]
+Flex = Annotated[bool | None, typer.Option(help="OpenAI's slower tier, at half the price.")]
+Concurrency = Annotated[int | None, typer.Option(help="The most calls at once. The default is 32.")]
+Timeout = Annotated[float | None, typer.Option(help="Seconds a call may take. The default is 120.")]
+ReplyTokens = Annotated[int | None, typer.Option(help="The most tokens a reply may have.")]
 
 
 def selection(where: list[str] | None, quota: list[str] | None) -> dict[str, Any]:

@@ -19,6 +19,8 @@ def show(table: "pd.DataFrame", written_to: Path | None = None) -> None:
         say(f"Wrote {len(table):,} rows to {written_to}")
     elif not sys.stdout.isatty():
         sys.stdout.write(csv_text(table))
+    elif len(table) == 1:
+        print(table.iloc[0].dropna().to_string())
     else:
         import pandas as pd
 

@@ -1,7 +1,7 @@
 """Commands that put images before models."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -28,16 +28,20 @@ def init(
 
 
 def run(
+    context: typer.Context,
     source: options.Source,
     out: Annotated[Path | None, typer.Option(help="The run's folder.")] = None,
     model: options.Model = None,
     ask: Annotated[
-        str | None, typer.Option(help="single (the default): one image at a time. pair: role-play.")
+        str | None,
+        typer.Option(help="single: one image at a time. pair: role-play, the default if hosted."),
     ] = None,
     n: options.Size = None,
     seed: options.Seed = None,
-    question: options.Questions = None,
-    pairs: Annotated[int | None, typer.Option(help="Pairs a question. The default is 5.")] = None,
+    questions: options.Questions = None,
+    pairs_per_question: Annotated[
+        int | None, typer.Option("--pairs", help="Pairs a question. The default is 5.")
+    ] = None,
     pairing: Annotated[str | None, typer.Option(help="random (the default) or balanced.")] = None,
     ties: Annotated[bool | None, typer.Option(help='Offer "the same", as by default.')] = None,
     persona: Annotated[
@@ -52,71 +56,84 @@ def run(
     personas: Annotated[Path | None, typer.Option(help="A file of the very people to use.")] = None,
     prompts: options.PromptFolder = None,
     calibration: options.CalibrationFile = None,
+    method: Annotated[
+        str | None,
+        typer.Option(help="Hosted: auto (the default), logprobs, stated, sampled or decisions."),
+    ] = None,
+    reasons: Annotated[
+        bool | None, typer.Option(help="Hosted: a short reason with each vote.")
+    ] = None,
+    composite: Annotated[
+        bool | None, typer.Option(help="Hosted: both photos in one image.")
+    ] = None,
+    language: Annotated[
+        str | None, typer.Option(help="Hosted: en (the default), es, nl or persona.")
+    ] = None,
+    image_size: Annotated[
+        int | None, typer.Option(help="Hosted: pixels. The default is 512.")
+    ] = None,
+    temperature: Annotated[
+        float | None, typer.Option(help="Hosted: the default is the server's.")
+    ] = None,
+    base_url: options.BaseUrl = None,
+    budget: options.Budget = None,
+    token_cap: options.TokenCap = None,
+    price: options.Price = None,
+    yes: options.Yes = False,
+    check: options.Check = True,
+    flex: options.Flex = None,
+    concurrency: options.Concurrency = None,
+    timeout: options.Timeout = None,
+    reply_tokens: options.ReplyTokens = None,
+    retry_failed: Annotated[
+        bool, typer.Option("--retry-failed", help="Ask failed trials again.")
+    ] = False,
     dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Print what the model would get, and stop.")
+        bool, typer.Option("--dry-run", help="Print the prompts and the cost, and stop.")
     ] = False,
 ) -> None:
     """Let a synthetic panel vote. The same command resumes.
 
     Options override the study file.
     """
-    settings = {
-        "model": model,
-        "ask": ask,
-        "seed": seed,
-        "questions": question or None,
-        "pairs_per_question": pairs,
-        "pairing": pairing,
-        "ties": ties,
-        "persona": persona,
-        "read_as": read_as,
-        "both_orders": both_orders,
-        "population": options.selection(where, quota)
-        | ({"personas": personas} if personas else {}),
-        "prompts": prompts,
-        "calibration": calibration,
-    }
+    settings = _settings(context)
     if dry_run:
-        messages = streetpanel.dry_run(source, n=n, **settings)
-        for (name, receiver), group in messages.groupby(["question", "model"], sort=False):
-            print(f"=== {name}: to {receiver}")
-            for sent in group.itertuples():
-                print(sent.message)
-                if sent.options:
-                    print(
-                        f"--> {sent.reply_start} {{{' | '.join(sent.options)}}}".replace(
-                            "  ", " ", 1
-                        )
-                    )
+        _print_dry_run(*streetpanel.dry_run(source, **settings))
     elif out is None:
         raise StreetpanelError("Say where the run goes, such as --out results.")
     else:
-        streetpanel.run(source, out, n=n, **settings)
+        streetpanel.run(source, out, **settings)
+
+
+def status(run: Annotated[Path, typer.Argument(help="A run's folder.")]) -> None:
+    """Show a run's progress, spending and failures."""
+    show(streetpanel.status(run))
 
 
 def rate(
+    context: typer.Context,
     source: options.Source,
     out: options.TableOut = None,
     model: options.Model = None,
-    question: options.Questions = None,
+    questions: options.Questions = None,
     read_as: options.ReadAs = None,
     where: options.Where = None,
     quota: options.Quota = None,
     prompts: options.PromptFolder = None,
     calibration: options.CalibrationFile = None,
+    base_url: options.BaseUrl = None,
+    budget: options.Budget = None,
+    token_cap: options.TokenCap = None,
+    price: options.Price = None,
+    yes: options.Yes = False,
+    check: options.Check = True,
+    flex: options.Flex = None,
+    concurrency: options.Concurrency = None,
+    timeout: options.Timeout = None,
+    reply_tokens: options.ReplyTokens = None,
 ) -> None:
     """Give each image the panel's expected score, without drawing votes."""
-    table = streetpanel.rate(
-        source,
-        out,
-        model=model,
-        questions=question or None,
-        read_as=read_as,
-        population=options.selection(where, quota),
-        prompts=prompts,
-        calibration=calibration,
-    )
-    show(table, out)
+    show(streetpanel.rate(source, out, **_settings(context)), out)
 
 
 def calibrate(
@@ -129,3 +146,26 @@ def calibrate(
     """Fit ties and decidedness to people's votes, for --calibration."""
     show(streetpanel.calibrate(source, against=against, out=out, model=model, prompts=prompts))
     say(f"Wrote {out}")
+
+
+def _settings(context: typer.Context) -> dict[str, Any]:
+    """A command's options, which have the names that its function takes."""
+    given = {key: value for key, value in context.params.items() if value not in (None, (), [])}
+    population = options.selection(given.pop("where", None), given.pop("quota", None))
+    if "personas" in given:
+        population["personas"] = given.pop("personas")
+    own = ("source", "out", "dry_run")
+    return {key: value for key, value in given.items() if key not in own} | {
+        "population": population
+    }
+
+
+def _print_dry_run(messages: Any, estimate: object) -> None:
+    for (question, model), group in messages.groupby(["question", "model"], sort=False):
+        print(f"=== {question} (to {model})")
+        for sent in group.itertuples():
+            print(sent.message)
+            if sent.options:
+                print("-->", f"{sent.reply_start} {{{' | '.join(sent.options)}}}".strip())
+    if estimate:
+        print(f"=== The whole run: {estimate}")

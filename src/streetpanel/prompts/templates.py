@@ -20,14 +20,24 @@ from streetpanel.prompts.wordings import Wording, quality_asked_for
 # A change to any shipped file makes a new version: it changes answers, so it must be citable.
 VERSION = "v1"
 SHIPPED = Path(__file__).with_name(VERSION)
+LANGUAGES = ("en", "es", "nl")
 
 _IMAGE_SLOT = re.compile("\0([01])\0")
 
 
 class Prompt(NamedTuple):
-    parts: tuple[str | int, ...]  # text, and the numbers of the images that go between
+    parts: tuple[str | int, ...]  # a number stands for an image
     reply_start: str
     options: tuple[str, ...]
+
+
+class Form(NamedTuple):
+    """How a hosted model is shown a pair, and how it is to answer."""
+
+    method: str
+    ties: bool = True
+    reasons: bool = False
+    composite: bool = False
 
 
 class Prompts:
@@ -40,22 +50,48 @@ class Prompts:
         self.version = f"{VERSION}+edited.{fingerprint(self.files)[:8]}" if edited else VERSION
         environment = SandboxedEnvironment(undefined=StrictUndefined, trim_blocks=True)
         self._template = lru_cache(lambda name: environment.from_string(self.files[name]))
+        self._table = lru_cache(self._read_table)
 
-    def persona(self, persona: Persona, shown: Collection[str]) -> str:
+    def texts(self, *names: str) -> dict[str, str]:
+        return {name: self.files[name] for name in names}
+
+    def language_of(self, country: str | None) -> str:
+        spoken = (code for code in LANGUAGES if country in self._table(code).get("countries", ()))
+        return next(spoken, "en")
+
+    def translation(self, specs_name: str | None, language: str) -> str | None:
+        text: str | None = self._table(language).get("questions", {}).get(specs_name)
+        return text
+
+    def persona(self, persona: Persona, shown: Collection[str], language: str = "en") -> str:
         """The persona in words, with only the `shown` attributes; empty if there are none."""
         values = {
             name: getattr(persona, name) if name in shown else None
             for name in (*DEMOGRAPHICS, *TRAITS)
         }
         extra = [pair for pair in persona.extra if "extra" in shown or pair[0] in shown]
-        words = str(self._render("persona.jinja", **values, extra=extra))
+        words = str(self._render("persona.jinja", **values, extra=extra, t=self._table(language)))
         return " ".join(words.split())
 
-    def pair(self, persona: str, question: str, ties: bool) -> Prompt:
+    def pair(self, persona: str, question: str, wording: Wording, ties: bool) -> Prompt:
         """Its options are left, equal and right, or left and right where ties are not allowed."""
-        texts = {"persona": persona, "question": question}
-        prompt = self._prompt("pair.jinja", ["left_image", "right_image"], 3, texts, ties=ties)
+        texts = {"persona": persona, "question": question, "compare": wording.compare}
+        more = {"ties": ties, "compare_words": list(wording.compare_words)}
+        prompt = self._prompt("pair.jinja", ["left_image", "right_image"], 3, texts, **more)
         return prompt if ties else prompt._replace(options=prompt.options[::2])
+
+    def chat(self, persona: str, question: str, language: str, form: Form) -> Prompt:
+        """Like `pair`, for a hosted model."""
+        images = ["image"] if form.composite else ["left_image", "right_image"]
+        texts, phrases = {"persona": persona, "question": question}, self._table(language)
+        prompt = self._prompt("chat.jinja", images, 3, texts, t=phrases, **form._asdict())
+        return prompt if form.ties else prompt._replace(options=prompt.options[::2])
+
+    def ratings(self, persona: str, questions: Mapping[str, str], method: str) -> Prompt:
+        plain = {name: text.replace("\0", "") for name, text in questions.items()}
+        return self._prompt(
+            "ratings.jinja", ["image"], 0, {"persona": persona}, questions=plain, method=method
+        )
 
     def single(self, persona: str, ask: str) -> Prompt:
         """Its options are yes and no."""
@@ -64,7 +100,7 @@ class Prompts:
     def wording(self, key: str | None, text: str, high: str | None, low: str | None) -> Wording:
         """From the study's high and low, else the entry `key` of wordings.toml, else the text."""
         with _blaming("wordings.toml"):
-            listed = tomllib.loads(self.files["wordings.toml"])
+            listed = self._table("wordings")
             if high is None and key in listed:
                 return Wording.model_validate(listed[key])
         asked = (None, False) if high else quality_asked_for(text)
@@ -87,9 +123,10 @@ class Prompts:
         plain = {key: text.replace("\0", "") for key, text in texts.items()}
         module = self._render(name, **slots, **plain, **more)
         pieces = _IMAGE_SLOT.split(str(module).strip())
-        if sorted(map(int, pieces[1::2])) != list(range(len(images))):
+        parts = [int(piece) if index % 2 else piece for index, piece in enumerate(pieces) if piece]
+        if sorted(part for part in parts if isinstance(part, int)) != list(range(len(images))):
             raise StreetpanelError(f"{name} must show {' and '.join(images)}, once each.")
-        words = getattr(module, "options", None)
+        words = getattr(module, "options", [])
         if (
             not isinstance(words, list)
             or len({w for w in words if isinstance(w, str) and w}) != options
@@ -97,8 +134,11 @@ class Prompts:
             raise StreetpanelError(
                 f"{name} must set options to a list of {options} different words."
             )
-        parts = [int(piece) if index % 2 else piece for index, piece in enumerate(pieces) if piece]
         return Prompt(tuple(parts), str(getattr(module, "reply_start", "")), tuple(words))
+
+    def _read_table(self, stem: str) -> dict[str, Any]:
+        with _blaming(f"{stem}.toml"):
+            return tomllib.loads(self.files[f"{stem}.toml"])
 
     def _render(self, name: str, /, **values: Any) -> Any:
         """Values are never parsed as templates, so a user's braces stay braces."""
@@ -129,6 +169,6 @@ def _blaming(name: str) -> Iterator[None]:
         yield
     except ValidationError as error:
         raise StreetpanelError(f"Mend the prompt file {name}: {first_problem(error)}") from None
-    except (TemplateError, TypeError, ValueError) as error:
+    except (TemplateError, LookupError, TypeError, ValueError) as error:
         line = f", line {error.lineno}" if hasattr(error, "lineno") else ""
         raise StreetpanelError(f"Mend the prompt file {name}{line}: {error}") from None

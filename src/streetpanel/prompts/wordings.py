@@ -1,4 +1,4 @@
-"""Turning a question about two images into things to ask of one."""
+"""Turning a survey question into things that a small model can answer."""
 
 import re
 from typing import Self
@@ -20,12 +20,14 @@ _NEGATION = re.compile(
 
 
 class Wording(BaseModel):
-    """An image's reading is the mean score of the high texts minus that of the low ones."""
+    """An answer is the mean score of the high texts minus that of the low ones."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     ask_high: tuple[str, ...]
     ask_low: tuple[str, ...]
+    compare: str
+    compare_words: tuple[str, str, str]
     caption_high: tuple[str, ...] = Field(min_length=1)
     caption_low: tuple[str, ...] = Field(min_length=1)
 
@@ -33,6 +35,8 @@ class Wording(BaseModel):
         return type(self)(
             ask_high=self.ask_low,
             ask_low=self.ask_high,
+            compare=self.compare,
+            compare_words=self.compare_words[::-1],
             caption_high=self.caption_low,
             caption_low=self.caption_high,
         )

@@ -21,6 +21,7 @@ class ShownVote:
     choice: str
     probabilities: dict[str, float | None]
     """By choice. Empty where the model gave only an answer."""
+    reason: str | None
 
 
 @dataclass(frozen=True)
@@ -55,4 +56,7 @@ def first_personas(role_play: RolePlay) -> list[ShownPersona]:
 def _shown_vote(vote: pd.Series) -> ShownVote:
     given = {c: None if pd.isna(vote[f"p_{c}"]) else float(vote[f"p_{c}"]) for c in CHOICES}
     probabilities = given if any(p is not None for p in given.values()) else {}
-    return ShownVote(vote["question"], vote["left"], vote["right"], vote["choice"], probabilities)
+    reason = None if pd.isna(vote.get("reason")) else vote["reason"]
+    return ShownVote(
+        vote["question"], vote["left"], vote["right"], vote["choice"], probabilities, reason
+    )

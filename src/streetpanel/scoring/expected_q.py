@@ -7,6 +7,7 @@ import numpy as np
 
 from streetpanel.scoring.choice_model import LEFT, Floats, probabilities
 from streetpanel.scoring.q import q_formula
+from streetpanel.scoring.win_rate import MIN_IMAGES_FOR_Q
 
 # Past this many images, an evenly spread sample stands for the opponents, so time is linear.
 _MAX_OPPONENTS = 500
@@ -23,7 +24,10 @@ class Group(NamedTuple):
 
 
 def expected_q(groups: Sequence[Group], votes_per_pair: float) -> Floats:
-    """Q with each share and each set of opponents at its expectation under random pairing."""
+    """Q with each share and each set of opponents at its expectation under random pairing.
+
+    With too few images for Q, the expected win rate.
+    """
     images = len(groups[0].utilities)
     ranked = np.argsort(sum(g.weights.sum() * g.utilities for g in groups), kind="stable")
     sampled = min(images, _MAX_OPPONENTS)
@@ -51,4 +55,7 @@ def expected_q(groups: Sequence[Group], votes_per_pair: float) -> Floats:
         return share, np.concatenate([m @ share[opponents] / m.sum(1) for m in met])
 
     wins, wins_of_beaten = share_and_opponents_mean(1)
-    return q_formula(wins, wins_of_beaten, share_and_opponents_mean(-1)[1])
+    losses, losses_of_betters = share_and_opponents_mean(-1)
+    if images < MIN_IMAGES_FOR_Q:
+        return 5 * (1 + wins - losses)
+    return q_formula(wins, wins_of_beaten, losses_of_betters)

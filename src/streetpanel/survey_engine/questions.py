@@ -34,6 +34,7 @@ class PairQuestion(BaseModel):
     # What a winning and a losing place look like, for models that see one image at a time.
     high: Text | None = None
     low: Text | None = None
+    translations: dict[Literal["es", "nl"], Text] = {}
 
     @property
     def specs_name(self) -> str | None:

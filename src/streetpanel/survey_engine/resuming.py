@@ -31,10 +31,12 @@ def open_run(folder: Path, setup: Setup) -> Iterator[Store]:
             if started_with is None:
                 store.start(setup)
             elif changes := _changes(started_with, setup):
-                raise StreetpanelError(
-                    f"{folder} holds a run that differs from this one: {'; '.join(changes)}. "
-                    "Undo that to resume it, or choose another --out folder."
-                )
+                if not store.is_blank():
+                    raise StreetpanelError(
+                        f"{folder} holds a run that differs from this one: {'; '.join(changes)}. "
+                        "Undo that to resume it, or choose another --out folder."
+                    )
+                store.start(setup)
             yield store
     finally:
         lock.release()

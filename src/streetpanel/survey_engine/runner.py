@@ -8,20 +8,21 @@ import numpy as np
 from streetpanel.progress import progress
 from streetpanel.scoring.choice_model import CHOICES, draw
 from streetpanel.survey_engine.design import Design
-from streetpanel.survey_engine.store import Store
+from streetpanel.survey_engine.store import REPLIED, Store
 from streetpanel.survey_engine.streams import name_key, uniform
 from streetpanel.survey_engine.study import Study
-from streetpanel.survey_engine.trials import Failure, PairAnswer, Respondent
+from streetpanel.survey_engine.tables import votes_table
+from streetpanel.survey_engine.trials import Call, Failure, PairAnswer, Respondent
 
 
 def run_survey(design: Design, respondent: Respondent, store: Store) -> None:
     """Ask whatever the store has no reply to yet."""
-    with progress("Votes", design.trial_count, store.replied_count()) as advance:
+    with progress("Votes", design.trial_count, store.count(REPLIED)) as advance:
         for round_number in range(design.rounds):
             if store.has_round(round_number):
                 pending = store.pending(round_number)
             else:
-                pending = design.trials(round_number, partial(store.votes, round_number))
+                pending = design.trials(round_number, partial(votes_table, store, round_number))
                 store.add_round(round_number, pending)
             if not pending:
                 continue
@@ -29,8 +30,9 @@ def run_survey(design: Design, respondent: Respondent, store: Store) -> None:
                 answers = [reply for reply in replies if isinstance(reply, PairAnswer)]
                 failures = [reply for reply in replies if isinstance(reply, Failure)]
                 votes, invalid = _votes(design.study, answers)
-                store.record(votes, failures + invalid)
-                advance(len(replies))
+                calls = [reply for reply in replies if isinstance(reply, Call)]
+                store.record(votes, failures + invalid, calls)
+                advance(len(answers) + len(failures))
 
 
 def _votes(study: Study, answers: Sequence[PairAnswer]) -> tuple[list[PairAnswer], list[Failure]]:

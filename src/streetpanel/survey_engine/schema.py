@@ -3,6 +3,7 @@
 from sqlalchemy import (
     JSON,
     BigInteger,
+    Boolean,
     CheckConstraint,
     Column,
     Double,
@@ -77,4 +78,28 @@ failures = Table(
     Column("trial", ForeignKey("trials.id"), nullable=False, index=True),
     Column("kind", Text, nullable=False),
     Column("detail", Text, nullable=False),
+    Column("retried", Boolean, nullable=False),
+)
+calls = Table(
+    "calls",
+    metadata,
+    Column("id", _Id, primary_key=True),
+    Column("trial", _Id, index=True),
+    Column("task", Text, nullable=False),
+    Column("time", Text, nullable=False),
+    Column("model", Text),
+    Column("input_tokens", Integer, nullable=False),
+    Column("output_tokens", Integer, nullable=False),
+    Column("cost", Double),
+    Column("reported", Boolean, nullable=False),
+    Column("outcome", Text, nullable=False),
+    Column("result", JSON(none_as_null=True)),
+    Column("retried", Boolean, nullable=False),
+)
+# What one start leaves for the next, such as the findings of the check.
+notes = Table(
+    "notes",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("value", JSON, nullable=False),
 )

@@ -6,10 +6,8 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-import numpy as np
-import pandas as pd
 import sqlalchemy as sql
 from sqlalchemy import func, select
 
@@ -17,10 +15,14 @@ from streetpanel.errors import StreetpanelError
 from streetpanel.personas import Persona
 from streetpanel.survey_engine import schema
 from streetpanel.survey_engine.schema import pair_answers, trials
-from streetpanel.survey_engine.trials import Failure, PairAnswer, Trial
+from streetpanel.survey_engine.trials import Call, Failure, PairAnswer, Trial
 
-_ANSWERED = sql.exists().where(pair_answers.c.trial == trials.c.id)
-_REPLIED = _ANSWERED | sql.exists().where(schema.failures.c.trial == trials.c.id)
+ANSWERED = sql.exists().where(pair_answers.c.trial == trials.c.id)
+REPLIED = ANSWERED | sql.exists().where(
+    schema.failures.c.trial == trials.c.id, ~schema.failures.c.retried
+)
+CHECK = "check"  # the task of the calls made before a run
+_CALLS = schema.calls.c
 _NO_PROBABILITIES = (None, None, None)
 
 
@@ -31,6 +33,18 @@ class Setup:
     settings: Mapping[str, Any]
     personas: Sequence[Persona]
     image_hashes: Mapping[str, str]
+
+
+class Spending(NamedTuple):
+    """Costs are None where no price is known."""
+
+    replies: int
+    input_tokens: int
+    output_tokens: int
+    cost: float | None
+    # The worst case of calls that were cut off, or whose usage the server did not report.
+    unconfirmed_tokens: int
+    unconfirmed_cost: float | None
 
 
 class Store:
@@ -47,7 +61,7 @@ class Store:
 
     def setup(self) -> Setup | None:
         """What the run was started with, or None if it has not been."""
-        with self._transaction() as db:
+        with self.transaction() as db:
             if not sql.inspect(db).has_table("run"):
                 return None
             found = db.scalar(select(schema.run.c.format_version))
@@ -69,6 +83,7 @@ class Store:
             )
 
     def start(self, setup: Setup) -> None:
+        """In a new store, or in a blank one."""
         people = [
             (index, persona.participant, persona.model_dump(mode="json"))
             for index, persona in enumerate(setup.personas)
@@ -77,82 +92,104 @@ class Store:
         images = [(index, *image) for index, image in enumerate(setup.image_hashes.items())]
         now = datetime.now(UTC).isoformat(timespec="seconds")
         header = (schema.FORMAT_VERSION, version("streetpanel"), now, setup.settings)
-        with self._transaction() as db:
+        with self.transaction() as db:
             schema.metadata.create_all(db)
+            for table in reversed(schema.metadata.sorted_tables):
+                if table not in (schema.calls, schema.notes):  # money spent stays spent
+                    db.execute(table.delete())
+            db.execute(schema.notes.delete().where(schema.notes.c.name == CHECK))
             _insert(db, schema.run, [header])
             _insert(db, schema.participants, people)
             _insert(db, schema.questions, asked)
             _insert(db, schema.images, images)
 
     def has_round(self, number: int) -> bool:
-        with self._transaction() as db:
+        with self.transaction() as db:
             return bool(db.scalar(select(sql.exists().where(trials.c.round == number))))
 
     def add_round(self, number: int, issued: Sequence[Trial]) -> None:
-        with self._transaction() as db:
+        with self.transaction() as db:
             _insert(db, trials, [(*trial, number) for trial in issued])
 
     def pending(self, number: int) -> list[Trial]:
-        query = select(*trials.c[Trial._fields]).where(trials.c.round == number, ~_REPLIED)
-        with self._transaction() as db:
+        query = select(*trials.c[Trial._fields]).where(trials.c.round == number, ~REPLIED)
+        with self.transaction() as db:
             rows = db.execute(query.order_by(trials.c.id))
             return [Trial._make((*numbers, tuple(images))) for *numbers, images in rows]
 
-    def replied_count(self) -> int:
-        with self._transaction() as db:
-            return db.scalars(select(func.count()).select_from(trials).where(_REPLIED)).one()
+    def count(self, condition: sql.ColumnElement[bool]) -> int:
+        """Of the trials issued so far."""
+        with self.transaction() as db:
+            return db.scalars(select(func.count()).select_from(trials).where(condition)).one()
 
-    def record(self, votes: Sequence[PairAnswer], failures: Sequence[Failure]) -> None:
+    def is_blank(self) -> bool:
+        """Nothing would be lost by starting afresh, as after a failed check or a wrong name."""
+        paid_for = sql.exists().where(_CALLS.task != CHECK, _CALLS.result.is_not(None))
+        with self.transaction() as db:
+            return not db.scalar(select(paid_for | sql.exists().select_from(pair_answers)))
+
+    def record(
+        self,
+        votes: Sequence[PairAnswer] = (),
+        failures: Sequence[Failure] = (),
+        calls: Sequence[Call] = (),
+        notes: Mapping[str, Any] | None = None,
+    ) -> None:
         rows = [
             (v.trial.id, v.choice, *(v.probabilities or _NO_PROBABILITIES), v.method, v.details)
             for v in votes
         ]
-        with self._transaction() as db:
+        with self.transaction() as db:
             _insert(db, pair_answers, rows)
-            if failures:
-                failed = [
-                    {"trial": f.trial.id, "kind": f.kind, "detail": f.detail} for f in failures
-                ]
-                db.execute(schema.failures.insert(), failed)
+            _insert(db, schema.failures, [(f.trial.id, f.kind, f.detail, False) for f in failures])
+            _insert(db, schema.calls, [(*call, False) for call in calls])
+            if notes:
+                db.execute(schema.notes.delete().where(schema.notes.c.name.in_(notes)))
+                _insert(db, schema.notes, list(notes.items()))
 
-    def votes(self, before_round: int | None = None) -> pd.DataFrame:
-        """participant, question, left, right, choice, p_left, p_equal, p_right, method."""
-        chances = ("p_left", "p_equal", "p_right")
-        query = _about_trials(*pair_answers.c[("choice", *chances, "method")]).join(pair_answers)
-        if before_round is not None:
-            query = query.where(trials.c.round < before_round)
-        return self._named(query).astype(dict.fromkeys(chances, float))
+    def note(self, name: str) -> Any:
+        with self.transaction() as db:
+            return db.scalar(select(schema.notes.c.value).where(schema.notes.c.name == name))
 
-    def failures(self) -> pd.DataFrame:
-        """participant, question, left, right, kind, detail."""
-        return self._named(
-            _about_trials(*schema.failures.c["kind", "detail"]).join(schema.failures)
+    def reopen_failures(self, paid_ones_too: bool) -> None:
+        """Make failed trials pending again. An error cost nothing, so those always are."""
+        failures, calls = schema.failures.update(), schema.calls.update()
+        with self.transaction() as db:
+            if paid_ones_too:
+                db.execute(failures.values(retried=True))
+                db.execute(calls.where(_CALLS.outcome != "answered").values(retried=True))
+            else:
+                db.execute(failures.where(schema.failures.c.kind == "error").values(retried=True))
+
+    def unused_results(self) -> dict[tuple[int | None, str], Any]:
+        """By trial and task, the replies that were paid for and that no vote has used up."""
+        unanswered = ~sql.exists().where(pair_answers.c.trial == _CALLS.trial)
+        query = select(_CALLS.trial, _CALLS.task, _CALLS.result).where(
+            _CALLS.result.is_not(None), ~_CALLS.retried, _CALLS.task != CHECK, unanswered
         )
+        with self.transaction() as db:
+            return {
+                (trial, task): result
+                for trial, task, result in db.execute(query.order_by(_CALLS.id))
+            }
 
-    def mean_detail(self, name: str) -> float | None:
-        """The mean of a number that the respondent stored with its answers."""
-        with self._transaction() as db:
-            mean: float | None = db.scalar(
-                select(func.avg(pair_answers.c.details[name].as_float()))
-            )
-        return mean
+    def spending(self) -> Spending:
+        def total(column: sql.ColumnElement[Any], reported: bool) -> Any:
+            return func.coalesce(func.sum(column).filter(_CALLS.reported == reported), 0)
 
-    def _named(self, query: sql.Select[Any]) -> pd.DataFrame:
-        named_by = {
-            "participant": schema.participants,
-            "question": schema.questions,
-            "left": schema.images,
-            "right": schema.images,
-        }
-        with self._transaction() as db:
-            table = pd.concat(pd.read_sql(query, db, chunksize=100_000), ignore_index=True)
-            for column, source in named_by.items():
-                names = np.array(db.scalars(select(source.c.name).order_by("id")).all(), object)
-                table[column] = pd.array(names[table[column].to_numpy(int)], dtype="str")
-        return table
+        query = select(
+            func.count(_CALLS.result),
+            total(_CALLS.input_tokens, True),
+            total(_CALLS.output_tokens, True),
+            func.sum(_CALLS.cost).filter(_CALLS.reported),
+            total(_CALLS.input_tokens + _CALLS.output_tokens, False),
+            func.sum(_CALLS.cost).filter(~_CALLS.reported),
+        )
+        with self.transaction() as db:
+            return Spending(*db.execute(query).one())
 
     @contextmanager
-    def _transaction(self) -> Iterator[sql.Connection]:
+    def transaction(self) -> Iterator[sql.Connection]:
         try:
             with self._engine.begin() as db:
                 yield db
@@ -170,12 +207,7 @@ class Store:
 
 
 def _insert(db: sql.Connection, table: sql.Table, rows: Sequence[Sequence[Any]]) -> None:
+    """Rows give the table's last columns, so one that numbers itself needs no id."""
     if rows:
-        names = table.columns.keys()
+        names = table.columns.keys()[-len(rows[0]) :]
         db.execute(table.insert(), [dict(zip(names, row, strict=True)) for row in rows])
-
-
-def _about_trials(*columns: sql.ColumnElement[Any]) -> sql.Select[Any]:
-    left, right = (trials.c.images[side].as_integer() for side in (0, 1))
-    shown = (trials.c.participant, trials.c.question, left.label("left"), right.label("right"))
-    return select(*shown, *columns).select_from(trials).order_by(trials.c.id)

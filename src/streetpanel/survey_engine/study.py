@@ -1,32 +1,37 @@
-"""A study's settings, and the study.toml that holds them. The defaults are those of SPECS."""
+"""A study's settings. The defaults are those of SPECS."""
 
-import tomllib
 from collections import Counter
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     BaseModel,
     BeforeValidator,
     ConfigDict,
     Field,
-    ValidationError,
+    NonNegativeFloat,
     field_validator,
+    model_validator,
 )
 
-from streetpanel.errors import StreetpanelError, first_problem, suggest
 from streetpanel.personas import DEMOGRAPHICS, TRAITS, PanelSettings
+from streetpanel.places.decoding import LONGEST_SIDE
 from streetpanel.survey_engine.questions import SPECS_QUESTIONS, PairQuestion, Question
-
-FORMAT_VERSION = 1
-MAX_FILE_BYTES = 20 * 1024**2
 
 _Listed = BeforeValidator(lambda given: [given] if isinstance(given, str | Path | dict) else given)
 _AnyCase = BeforeValidator(lambda given: given.strip().lower() if isinstance(given, str) else given)
+_CommaSeparated = BeforeValidator(
+    lambda given: given.replace(",", " ").split() if isinstance(given, str) else given
+)
+CALL_SETTINGS = ("budget", "token_cap", "price", "flex", "concurrency", "timeout", "reply_tokens")
+
+
+def _is_local(model: str) -> bool:
+    return model.partition(":")[0] == "local"
 
 
 class Study(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid")
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     images: Annotated[tuple[Path, ...], _Listed, Field(min_length=1)]
     questions: Annotated[tuple[Question, ...], _Listed, Field(min_length=1, max_length=200)] = (
@@ -42,10 +47,58 @@ class Study(BaseModel):
     model: str = "local"
     ask: Annotated[Literal["single", "pair"], _AnyCase] = "single"
     persona: Annotated[Literal["full", "demographics", "personality", "none"], _AnyCase] = "full"
-    read_as: tuple[str, ...] = ()
-    both_orders: bool = True
+    read_as: Annotated[tuple[str, ...], _CommaSeparated] = ()
+    both_orders: bool | None = None  # None: always for a local model, and by the check for others
     prompts: Path | None = None
     calibration: Path | None = None
+
+    # How a hosted model is asked.
+    method: Annotated[Literal["auto", "logprobs", "stated", "sampled", "decisions"], _AnyCase] = (
+        "auto"
+    )
+    reasons: bool = False
+    composite: bool = False
+    language: Annotated[Literal["en", "es", "nl", "persona"], _AnyCase] = "en"
+    image_size: int = Field(512, ge=64, le=LONGEST_SIDE)
+    temperature: float | None = Field(None, ge=0, le=2)
+
+    # How its calls are made and paid for. These may change when a run is resumed.
+    budget: float | None = Field(None, ge=0)
+    token_cap: int | None = Field(None, ge=0)
+    price: Annotated[tuple[NonNegativeFloat, NonNegativeFloat] | None, _CommaSeparated] = None
+    flex: bool = False
+    concurrency: int = Field(32, ge=1, le=1000)
+    timeout: float | None = Field(None, gt=0)
+    reply_tokens: int | None = Field(None, ge=4, le=100_000)
+
+    @property
+    def is_local(self) -> bool:
+        return _is_local(self.model)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _hosted_models_role_play(cls, given: Any) -> Any:
+        if isinstance(given, dict) and not _is_local(str(given.get("model", "local"))):
+            return {"ask": "pair", **given}
+        return given
+
+    @model_validator(mode="after")
+    def _settings_suit_the_model(self) -> Self:
+        """A setting that changes answers is never ignored in silence."""
+        for_pairs = ["reasons", "composite", "language"]
+        for key in [*for_pairs, "method", "image_size", "temperature"]:
+            if getattr(self, key) != type(self).model_fields[key].default:
+                if self.is_local:
+                    raise ValueError(
+                        f"{key} is for hosted models. Drop it, or choose another model"
+                    )
+                if self.ask == "single" and key in for_pairs:
+                    raise ValueError(f"{key} is for role-play. Drop it, or use --ask pair")
+        if self.ask == "single" and self.method in ("logprobs", "sampled"):
+            raise ValueError(f"method {self.method} is for role-play. Drop it, or use --ask pair")
+        if self.ask == "pair" and self.read_as:
+            raise ValueError("read_as goes with --ask single: role-play has the whole persona")
+        return self
 
     @field_validator("questions")
     @classmethod
@@ -54,13 +107,6 @@ class Study(BaseModel):
         if uses > 1:
             raise ValueError(f"'{name}' is there {uses} times. Give each question its own name")
         return questions
-
-    @field_validator("read_as", mode="before")
-    @classmethod
-    def _split_on_commas(cls, given: Any) -> Any:
-        if isinstance(given, str):
-            return [name.strip() for name in given.split(",") if name.strip()]
-        return given
 
     @property
     def shown_attributes(self) -> tuple[str, ...]:
@@ -72,75 +118,3 @@ class Study(BaseModel):
             "personality": TRAITS,
             "none": (),
         }[self.persona]
-
-
-def load_study(source: Path, **overrides: Any) -> Study:
-    """From a folder of images or a study file. Overrides that are None are not applied."""
-    if source.is_dir() and (source / "study.toml").is_file():
-        source = source / "study.toml"
-    if source.is_dir():
-        settings: dict[str, Any] = {"images": [source]}
-    elif source.is_file():
-        settings = _read_study_file(source)
-    else:
-        raise StreetpanelError(f"{source} does not exist. Give a folder of images or a study.toml.")
-    overrides = {key: value for key, value in overrides.items() if value is not None}
-    if isinstance(overrides.get("population"), dict):
-        overrides["population"] = settings.get("population", {}) | overrides["population"]
-    return _validated(settings | overrides, "")
-
-
-def _read_study_file(path: Path) -> dict[str, Any]:
-    if path.stat().st_size > MAX_FILE_BYTES:
-        raise StreetpanelError(f"{path} is over 20 MB. Give a folder of images or a study.toml.")
-    try:
-        settings = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except UnicodeDecodeError:
-        raise StreetpanelError(
-            f"{path} is not UTF-8 text. Give a folder of images, or a study.toml saved as UTF-8."
-        ) from None
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise StreetpanelError(
-            f"{path} is not valid TOML: {error}. Text needs straight quotes, and a Windows path "
-            "needs single ones."
-        ) from None
-    version = settings.pop("version", FORMAT_VERSION)
-    if version != FORMAT_VERSION:
-        raise StreetpanelError(
-            f"{path} has version = {version!r}, and this streetpanel reads {FORMAT_VERSION}. "
-            "Upgrade streetpanel."
-        )
-    study = _validated(settings, f"{path}: ")
-
-    def beside_file(named: Path | None) -> Path | None:
-        if named is None or named == Path("specs"):  # the data set's name, wherever it is
-            return named
-        return path.parent / named.expanduser()
-
-    people = {key: beside_file(getattr(study.population, key)) for key in ("source", "personas")}
-    return settings | {
-        "images": [path.parent / images.expanduser() for images in study.images],
-        "prompts": beside_file(study.prompts),
-        "calibration": beside_file(study.calibration),
-        "population": dict(study.population) | people,
-    }
-
-
-def _validated(settings: dict[str, Any], prefix: str) -> Study:
-    try:
-        return Study.model_validate(settings)
-    except ValidationError as error:
-        # A misspelt key also makes the right one go missing: name the cause, not the effect.
-        unknown = [p["loc"] for p in error.errors() if p["type"] == "extra_forbidden"]
-        problem = _unknown_key(unknown[0]) if unknown else first_problem(error)
-        raise StreetpanelError(prefix + problem) from None
-
-
-def _unknown_key(location: tuple[int | str, ...]) -> str:
-    table, key = location[0], str(location[-1])
-    if len(location) == 1:
-        return f"unknown key '{key}'. {suggest(key.lower(), Study.model_fields)}"
-    if key in Study.model_fields:
-        return f"'{key}' is inside the {table} table. Move it above the first [table] heading."
-    known = (PanelSettings if table == "population" else PairQuestion).model_fields
-    return f"unknown key '{key}' in {table}. {suggest(key.lower(), known)}"

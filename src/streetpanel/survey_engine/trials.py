@@ -1,7 +1,9 @@
 """What passes between the engine and a respondent."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Literal, NamedTuple, Protocol
+from typing import Any, Literal, NamedTuple, Protocol
+
+FailureKind = Literal["refused", "unparsable", "truncated", "error"]
 
 
 class Trial(NamedTuple):
@@ -29,13 +31,28 @@ class PairAnswer(NamedTuple):
 
 class Failure(NamedTuple):
     trial: Trial
-    kind: Literal["refused", "unparsable", "truncated", "error"]
+    kind: FailureKind
     detail: str
 
 
-Reply = PairAnswer | Failure
+class Call(NamedTuple):
+    """One request to a hosted model that was billed, or may have been."""
+
+    trial: int | None
+    task: str
+    time: str
+    model: str | None  # as the reply names it
+    input_tokens: int
+    output_tokens: int
+    cost: float | None
+    reported: bool  # if not, tokens and cost are the worst case
+    outcome: str
+    result: Mapping[str, Any] | None
+
+
+Reply = PairAnswer | Failure | Call
 
 
 class Respondent(Protocol):
     def answer(self, trials: Sequence[Trial]) -> Iterator[Sequence[Reply]]:
-        """Reply to every trial, in any order. Each batch is stored before the next is asked for."""
+        """Answer or fail every trial, in any order. A batch is stored before the next is made."""

@@ -34,6 +34,10 @@ def calibrate(
     those that the people saw; no image's score is used.
     """
     survey = prepare(source, None, settings)
+    if not survey.study.is_local:
+        raise StreetpanelError(
+            "calibrate takes a local model. Hosted ones use the shipped calibration."
+        )
     if len(survey.photos) < MIN_PHOTOS:
         raise StreetpanelError(
             f"{len(survey.photos)} photos can't show how widely readings range. "
@@ -83,14 +87,14 @@ def choices_of(specs: Specs) -> Choices:
 
 
 def _readings(survey: Survey) -> Readings:
-    plan = survey.reading_plan()
+    reader = survey.reader([""])
     return Readings(
         photos=len(survey.photos),
-        models=[model.name for model in plan.models],
+        models=reader.model_names,
         questions={
             survey.study.questions[index].name: QuestionReadings(
-                prompts=plan.prompt_hashes(index), covariance=covariance(readings).tolist()
+                prompts=reader.prompt_hashes(index), covariance=covariance(readings).tolist()
             )
-            for index, readings in enumerate(plan.read(survey.photos))
+            for index, readings in enumerate(reader.read())
         },
     )

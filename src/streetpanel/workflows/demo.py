@@ -3,6 +3,7 @@
 import os
 from pathlib import Path
 
+from streetpanel.agents.hosted.service import Controls
 from streetpanel.datasets.specs import Specs
 from streetpanel.errors import StreetpanelError
 from streetpanel.places.scenes import save_scenes, varied_scenes
@@ -10,6 +11,7 @@ from streetpanel.progress import say
 from streetpanel.survey_engine.resuming import open_run
 from streetpanel.survey_engine.runner import run_survey
 from streetpanel.survey_engine.study import Study
+from streetpanel.survey_engine.tables import votes_table
 from streetpanel.workflows.preparation import prepare_study
 from streetpanel.workflows.run import Run, run_prepared
 from streetpanel.workflows.run_report import role_play_sample
@@ -24,16 +26,16 @@ _ROLE_PLAY = {
 }
 
 
-def demo(out: str | Path = "streetpanel-demo", *, model: str = "local") -> Run:
+def demo(out: str | Path = "streetpanel-demo") -> Run:
     """1,000 personas take the SPECS survey, and five role-play a few of its questions."""
     folder = Path(out).expanduser()
     images, notices = _images(folder)
-    survey = prepare_study(Study(images=tuple(images), model=model))
-    sample = prepare_study(Study.model_validate({"images": images, "model": model, **_ROLE_PLAY}))
+    survey = prepare_study(Study(images=tuple(images)), Controls())
+    sample = prepare_study(Study.model_validate({"images": images, **_ROLE_PLAY}), Controls())
     say("First, five personas each role-play four votes.")
     with open_run(folder / "role-play", sample.setup()) as store:
         run_survey(sample.design, sample.agent, store)
-        role_play = role_play_sample(sample, store.votes())
+        role_play = role_play_sample(sample, votes_table(store))
     del sample  # its model would otherwise stay in memory beside the panel's
     say("Now 1,000 personas take the whole survey.")
     return run_prepared(survey, folder, notices, role_play)

@@ -2,6 +2,7 @@
 
 from math import comb
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,11 @@ import pandas as pd
 from streetpanel.datasets.tables import write_csv
 from streetpanel.errors import StreetpanelError
 from streetpanel.progress import say
+from streetpanel.scoring.win_rate import MIN_IMAGES_FOR_Q
+from streetpanel.survey_engine.resuming import open_run
 from streetpanel.workflows.preparation import prepare
+from streetpanel.workflows.run_report import spending_in_words
+from streetpanel.workflows.scores import FEW_IMAGES
 
 
 def rate(
@@ -22,13 +27,19 @@ def rate(
     """
     if out is not None and Path(out).is_dir():
         raise StreetpanelError(f"{out} is a folder. Give --out a file name, such as scores.csv.")
-    survey = prepare(source, n, settings)
-    if survey.study.ask != "single":
-        say("rate reads one image at a time, whatever the study's way of asking.")
+    survey = prepare(source, n, settings | {"ask": "single"})
     images = [photo.id for photo in survey.photos]
     questions = [question.name for question in survey.study.questions]
     votes = len(survey.personas) * survey.design.pairs
-    scores = survey.single_agent().expected_scores(votes / comb(len(images), 2))
+    with TemporaryDirectory() as scratch, open_run(Path(scratch), survey.setup()) as store:
+        with survey.agent.working(store):
+            scores = survey.single_agent.expected_scores(votes / comb(len(images), 2))
+        if (spent := store.spending()).replies:
+            say(f"Spent: {spending_in_words(spent)}.")
+    if len(images) < MIN_IMAGES_FOR_Q:
+        say(FEW_IMAGES)
+    if unscored := np.isnan(scores).sum():
+        say(f"{unscored:,} of {scores.size:,} scores are missing, since the model gave no reading.")
     table = pd.DataFrame(
         {
             "image": images * len(questions),

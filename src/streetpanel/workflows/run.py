@@ -7,22 +7,24 @@ from typing import Any
 
 import pandas as pd
 
-from streetpanel.agents.role_play import LEFT_SHARE
 from streetpanel.datasets.tables import write_csv
-from streetpanel.errors import StreetpanelError
+from streetpanel.errors import RunStopped, StreetpanelError
 from streetpanel.evaluation import assess_information
 from streetpanel.files import replacing
 from streetpanel.personas import personas_table
 from streetpanel.progress import say
 from streetpanel.report import RolePlay, render_run_report
 from streetpanel.scoring.q import q_scores
+from streetpanel.scoring.win_rate import MIN_IMAGES_FOR_Q, win_rates
 from streetpanel.survey_engine.resuming import open_run
 from streetpanel.survey_engine.runner import run_survey
+from streetpanel.survey_engine.store import Store
+from streetpanel.survey_engine.tables import failures_table, votes_table
 from streetpanel.workflows.preparation import Survey, prepare
-from streetpanel.workflows.run_report import Outcome, run_report
-from streetpanel.workflows.scores import score_table
+from streetpanel.workflows.run_report import Tables, run_report, spending_in_words
+from streetpanel.workflows.scores import FEW_IMAGES, score_table
 
-_OUTPUTS = ("votes.csv", "participants.csv", "scores.csv", "failures.csv", "report.html")
+_OUTPUTS = (*(f"{name}.csv" for name in Tables._fields), "report.html")
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,9 @@ def run(source: str | Path, out: str | Path, *, n: int | None = None, **settings
     """Let `n` personas vote on a folder of images or a study.toml. The same call resumes.
 
     `settings` are keys of study.toml, such as `model`, `ask` and `seed`, and override the file's.
+    `model` may also be a LangChain chat model, or an object with a method `complete(request)`.
+    For hosted models there are also `base_url`, `yes`, `check` and `retry_failed`.
+    A run that a cap or the provider stops writes what it has, and raises RunStopped.
     """
     return run_prepared(prepare(source, n, settings), Path(out).expanduser())
 
@@ -49,25 +54,48 @@ def run_prepared(
 ) -> Run:
     _refuse_to_overwrite(folder)
     with open_run(folder, survey.setup()) as store:
-        run_survey(survey.design, survey.agent, store)
-        votes, failures = store.votes().assign(synthetic=True), store.failures()
-        images = [photo.id for photo in survey.photos]
-        questions = [question.name for question in survey.study.questions]
-        scores = score_table(votes, images, questions, q_scores).assign(synthetic=True)
-        participants = personas_table(survey.personas)
-        for name, table in zip(_OUTPUTS, (votes, participants, scores, failures), strict=False):
-            write_csv(table, folder / name)
-        outcome = Outcome(votes, participants, scores, failures, store.mean_detail(LEFT_SHARE))
-        page = render_run_report(run_report(survey, outcome, notices, role_play))
-        with replacing(folder / "report.html") as stream:
-            stream.write(page)
+        store.reopen_failures(paid_ones_too=survey.controls.retry_failed)
+        try:
+            with survey.agent.working(store):
+                run_survey(survey.design, survey.agent, store)
+        except RunStopped as stop:
+            if not store.is_blank():
+                _write(survey, store, [*notices, f"The run stopped early. {stop}"], role_play)
+            raise RunStopped(f"{stop} The same command then resumes.") from None
+        return _write(survey, store, notices, role_play)
+
+
+def _write(survey: Survey, store: Store, notices: Sequence[str], role_play: RolePlay | None) -> Run:
+    votes, failures = votes_table(store).assign(synthetic=True), failures_table(store)
+    images = [photo.id for photo in survey.photos]
+    questions = [question.name for question in survey.study.questions]
+    scorer = q_scores
+    if len(images) < MIN_IMAGES_FOR_Q:
+        scorer, notices = win_rates, [*notices, FEW_IMAGES]
+        say(FEW_IMAGES)
+    scores = score_table(votes, images, questions, scorer).assign(synthetic=True)
+    tables = Tables(votes, personas_table(survey.personas), scores, failures)
+    folder = store.path.parent
+    for name, table in tables._asdict().items():
+        write_csv(table, folder / f"{name}.csv")
+    with replacing(folder / "report.html") as stream:
+        stream.write(render_run_report(run_report(survey, store, tables, notices, role_play)))
     if not (finding := assess_information(votes)).informative:
         say(str(finding))
+    if len(failures):
+        counts = ", ".join(f"{n:,} {kind}" for kind, n in failures["kind"].value_counts().items())
+        say(
+            f"Failures: {counts}. The first: {failures['detail'][0]!r:.200}. "
+            "--retry-failed asks them again."
+        )
+    if (spent := store.spending()).replies:
+        say(f"Spent: {spending_in_words(spent)}.")
     say(
-        f"{len(votes):,} synthetic votes by {len(participants):,} personas on {len(images):,} "
-        f"images; {len(failures):,} failures. Open {folder / 'report.html'}"
+        f"{len(votes):,} of {survey.design.trial_count:,} synthetic votes, by "
+        f"{len(survey.personas):,} personas on {len(images):,} images. "
+        f"Open {folder / 'report.html'}"
     )
-    return Run(folder, votes, participants, scores, failures)
+    return Run(folder, *tables)
 
 
 def _refuse_to_overwrite(folder: Path) -> None:

@@ -6,51 +6,55 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
+from streetpanel.agents.hosted.estimate import dollars
+from streetpanel.agents.hosted.role_play import HostedRolePlayAgent
 from streetpanel.agents.role_play import RolePlayAgent
+from streetpanel.agents.side_bias import LEFT_SHARE
 from streetpanel.datasets.specs import Specs
 from streetpanel.report import RolePlay, RunReport
 from streetpanel.scoring.q import q_scores_as_published
+from streetpanel.survey_engine.store import Spending, Store
+from streetpanel.survey_engine.tables import mean_detail, served_models
 from streetpanel.workflows.preparation import Survey
 from streetpanel.workflows.scores import score_table
 
 _PERSONAS_SHOWN = 6
 
 
-class Outcome(NamedTuple):
+class Tables(NamedTuple):
     votes: pd.DataFrame
     participants: pd.DataFrame
     scores: pd.DataFrame
     failures: pd.DataFrame
-    raw_side_bias: float | None
 
 
 def run_report(
-    survey: Survey, outcome: Outcome, notices: Sequence[str], role_play: RolePlay | None
+    survey: Survey, store: Store, tables: Tables, notices: Sequence[str], role_play: RolePlay | None
 ) -> RunReport:
     study, photos = survey.study, {photo.id: photo for photo in survey.photos}
     fitted, extrapolated = survey.agent.assumptions()
     return RunReport(
         title=f"{len(survey.personas):,} personas compare {len(photos):,} images",
-        settings=_methods(survey),
+        settings=_methods(survey, store, tables.votes),
         questions={question.name: question.text for question in study.questions},
         trials=survey.design.trial_count,
         ties_allowed=study.ties,
-        votes=outcome.votes,
-        failures=outcome.failures,
-        participants=outcome.participants,
-        scores=outcome.scores,
+        votes=tables.votes,
+        failures=tables.failures,
+        participants=tables.participants,
+        scores=tables.scores,
         photo=lambda image: photos[image].picture(),
         fitted=fitted,
         extrapolated=extrapolated,
         notices=notices,
-        raw_side_bias=outcome.raw_side_bias if study.both_orders else None,
-        role_play=role_play or role_play_sample(survey, outcome.votes),
-        **_beside_people(survey, outcome.votes),
+        raw_side_bias=mean_detail(store, LEFT_SHARE),
+        role_play=role_play or role_play_sample(survey, tables.votes),
+        **_beside_people(survey, tables.votes),
     )
 
 
 def role_play_sample(survey: Survey, votes: pd.DataFrame) -> RolePlay | None:
-    if not isinstance(agent := survey.agent, RolePlayAgent):
+    if not isinstance(agent := survey.agent, RolePlayAgent | HostedRolePlayAgent):
         return None
     shown = enumerate(survey.personas[:_PERSONAS_SHOWN])
     words = {persona.participant: agent.describe(index) for index, persona in shown}
@@ -58,23 +62,55 @@ def role_play_sample(survey: Survey, votes: pd.DataFrame) -> RolePlay | None:
     return RolePlay(model=agent.model_name, votes=own, descriptions=words)
 
 
-def _methods(survey: Survey) -> dict[str, str]:
+def spending_in_words(spent: Spending) -> str:
+    words = (
+        f"{spent.replies:,} calls, {spent.input_tokens:,} tokens in and {spent.output_tokens:,} out"
+    )
+    if spent.cost is not None:
+        words += f", {dollars(spent.cost)}"
+    if spent.unconfirmed_tokens:
+        most = (
+            dollars(spent.unconfirmed_cost)
+            if spent.unconfirmed_cost
+            else f"{spent.unconfirmed_tokens:,} tokens"
+        )
+        words += f"; up to {most} more for calls whose usage was not reported"
+    return words
+
+
+def _methods(survey: Survey, store: Store, votes: pd.DataFrame) -> dict[str, str]:
     study = survey.study
     settings: dict[str, Any] = dict(survey.agent.settings())
-    orders = "both orders" if study.both_orders else "one order"
+    served = [
+        f"{name or 'unnamed'}, {first[:10]} to {last[:10]}"
+        for name, first, last in served_models(store)
+    ]
+    versions = "; ".join(settings.get("model weights", served))
     read_as = f", as each {' and '.join(study.read_as)}" if study.read_as else ""
-    return {
-        "Model": f"{study.model} ({', '.join(settings['model weights'])})",
+    methods = {
+        "Model": f"{study.model} ({versions})" if versions else study.model,
         "Way of asking": {
             "single": f"single: each image read once{read_as}, then a choice model",
-            "pair": f"pair: role-play on two images, in {orders}",
+            "pair": "pair: role-play on two images"
+            + (", side by side in one" if study.composite else ""),
         }[study.ask],
+        "Answers": ", ".join(
+            f"{method}: {n:,}" for method, n in votes["method"].value_counts().items()
+        ),
         "Persona": study.persona,
+        "Language": study.language,
         "Pairing": f"{study.pairing}, {survey.design.pairs} pairs a question",
         "Seed": str(study.seed),
         "Prompt version": survey.prompts.version,
         "streetpanel": version("streetpanel"),
     }
+    if not study.is_local:
+        methods["Image size"] = f"{study.image_size} px"
+        methods["Temperature"] = (
+            "the server's default" if study.temperature is None else f"{study.temperature:g}"
+        )
+        methods["Spent"] = spending_in_words(store.spending())
+    return methods
 
 
 def _beside_people(survey: Survey, votes: pd.DataFrame) -> dict[str, Any]:

@@ -7,6 +7,12 @@ import pandas as pd
 
 from streetpanel.scoring.choice_model import CHOICES
 from streetpanel.scoring.q import Ints, Scores
+from streetpanel.scoring.win_rate import MIN_IMAGES_FOR_Q
+
+FEW_IMAGES = (
+    f"Q can't rank fewer than {MIN_IMAGES_FOR_Q} images, so each score here is the share of "
+    "comparisons won, from 0 to 10, with a tie as half a win."
+)
 
 
 def codes(column: pd.Series, labels: Sequence[str]) -> Ints:

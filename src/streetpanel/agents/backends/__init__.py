@@ -17,9 +17,13 @@ class Query(NamedTuple):
     reply_start: str
     options: tuple[str, ...]
 
+    @property
+    def photos(self) -> list[Photo]:
+        return [part for part in self.parts if isinstance(part, Photo)]
+
     @classmethod
     def of(cls, prompt: Prompt, *photos: Photo) -> "Query":
-        parts = tuple(part if isinstance(part, str) else photos[part] for part in prompt.parts)
+        parts = tuple(photos[part] if isinstance(part, int) else part for part in prompt.parts)
         return cls(parts, prompt.reply_start, prompt.options)
 
 

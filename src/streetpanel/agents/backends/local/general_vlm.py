@@ -35,7 +35,7 @@ class GeneralVlm:
         text, opener = self._chat.text(query), self._processor.tokenizer.bos_token
         inputs = self._processor(
             text=[text],
-            images=[[part.picture() for part in query.parts if not isinstance(part, str)]],
+            images=[[photo.picture() for photo in query.photos]],
             add_special_tokens=not (opener and text.startswith(opener)),
             return_tensors="pt",
         ).to(self._model.device, dtype=self._model.dtype)

@@ -1,5 +1,6 @@
 """Putting a checkpoint on the best device, and keeping what it has computed."""
 
+import logging
 import os
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
@@ -21,8 +22,17 @@ def best_device() -> torch.device:
     return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
 
 
+def _is_worth_showing(record: logging.LogRecord) -> bool:
+    """transformers warns that SigLIP's default token ids lie outside its default vocabulary.
+
+    Neither default is in use, and SigLIP never reads those ids.
+    """
+    return "(between 0 and 31999), got 4940" not in record.getMessage()
+
+
 def load(auto_class: Any, checkpoint: Checkpoint, **settings: Any) -> Any:
     transformers.logging.disable_progress_bar()
+    logging.getLogger("transformers.configuration_utils").addFilter(_is_worth_showing)
     try:
         return auto_class.from_pretrained(checkpoint.folder, trust_remote_code=False, **settings)
     except (ImportError, OSError, ValueError) as error:

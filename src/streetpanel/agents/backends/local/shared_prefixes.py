@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from transformers import AttentionInterface
 
 ATTENTION = "streetpanel_shared_prefixes"
-_BATCH_TOKENS = {"cpu": 1024}
+_BATCH_TOKENS = {"cpu": 384}  # more no longer fits the processor's caches
 _GPU_BATCH_TOKENS = 8192
 
 Tokens = NDArray[np.int64]

@@ -38,7 +38,7 @@ class SmolVlm:
 
     @torch.inference_mode()
     def log_probabilities(self, queries: Sequence[Query]) -> NDArray[np.float64]:
-        photos = {p.sha256: p for query in queries for p in query.parts if not isinstance(p, str)}
+        photos = {p.sha256: p for query in queries for p in query.photos}
         batch_size = 1 if self._model.device.type == "cpu" else 32
         features = cached_features(
             self._checkpoint, [*photos.values()], lambda photo: photo.sha256, self._see, batch_size
@@ -70,7 +70,7 @@ class SmolVlm:
         for query, ids in zip(queries, processor.tokenizer(texts)["input_ids"], strict=True):
             self._chat.check_length(len(ids))
             tokens = np.array(ids, np.int64)
-            shown = [photo_index[part.sha256] for part in query.parts if not isinstance(part, str)]
+            shown = [photo_index[photo.sha256] for photo in query.photos]
             rows = np.concatenate([index * len(tile) + tile for index in shown])
             tokens[tokens == processor.image_token_id] = ~rows
             sequences.append(tokens)

@@ -7,7 +7,6 @@ import numpy as np
 
 from streetpanel.agents.backends import CaptionModel, LanguageModel, Query
 from streetpanel.cache import fingerprint, shelf
-from streetpanel.errors import StreetpanelError
 from streetpanel.places.photos import Photo
 from streetpanel.progress import progress
 from streetpanel.prompts import Prompt, Prompts, Wording
@@ -63,9 +62,6 @@ def _ask(model: LanguageModel | CaptionModel, photos: list[Photo], probes: list[
         scores = (logs[:, 0] - logs[:, 1]).reshape(len(photos), len(prompts))
     else:
         scores = model.similarities(photos, [str(prompt.parts[1]) for prompt in prompts])
-    if not np.isfinite(scores).all():
-        broken = photos[np.isfinite(scores).all(axis=1).argmin()]
-        raise StreetpanelError(f"{model.name} gave no number for {broken.path}. Try another model.")
 
     def mean(end: tuple[Prompt, ...]) -> Floats:
         return np.asarray(scores[:, [prompts.index(p) for p in end]].sum(axis=1) / max(len(end), 1))

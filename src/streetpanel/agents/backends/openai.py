@@ -1,0 +1,163 @@
+"""OpenAI and every compatible server, through the openai SDK."""
+
+import json
+import os
+from collections.abc import Callable, Mapping
+from functools import cached_property
+from typing import Any
+
+from streetpanel.agents.backends.remote import ChatReply, ChatRequest, Picture, Token, Usage
+from streetpanel.errors import StreetpanelError
+
+TOP_LOGPROBS = 5  # the most that OpenAI's newer models give
+
+
+class OpenAIChat:
+    def __init__(self, model: str, base_url: str | None, flex: bool) -> None:
+        self._model, self._base_url, self._flex = model, base_url, flex
+        self._ignores_token_limit = False
+
+    async def complete(self, request: ChatRequest) -> ChatReply:
+        optional: dict[str, Any] = {
+            "max_completion_tokens": request.max_tokens,
+            # Reasoning costs tokens, and rules log-probabilities out.
+            "reasoning_effort": "none",
+            "temperature": request.temperature,
+            "service_tier": "flex" if self._flex else None,
+        }
+        if self._ignores_token_limit or "max_completion_tokens" in request.refused:
+            optional["max_tokens"] = request.max_tokens
+        if request.logprobs:
+            optional |= {"logprobs": True, "top_logprobs": TOP_LOGPROBS}
+        if request.schema:
+            described = {"name": "answer", "strict": True, "schema": request.schema}
+            optional["response_format"] = {"type": "json_schema", "json_schema": described}
+        if _may_be_cached(request):
+            # No prefix is used twice, and newer models charge extra for writing one to the cache.
+            optional["prompt_cache_options"] = {"mode": "explicit"}
+        message = _message(
+            request,
+            "text",
+            b'{"type":"image_url","image_url":{"url":"data:image/jpeg;base64,%b"}}',
+        )
+        fields = {k: v for k, v in optional.items() if v is not None and k not in request.refused}
+        reply = await self._post("/chat/completions", "messages", message, fields, read_completion)
+        if reply.usage and reply.usage.output > request.max_tokens:
+            self._ignores_token_limit = True  # Ollama reads only the older max_tokens
+        return reply
+
+    async def aclose(self) -> None:
+        if client := self.__dict__.pop("_client", None):
+            await client.close()
+
+    @cached_property
+    def _client(self) -> Any:
+        import openai
+
+        key = os.environ.get("OPENAI_API_KEY", "").strip()
+        if not (key or self._base_url):
+            raise StreetpanelError("Set OPENAI_API_KEY, or name your own server with --base-url.")
+        return openai.AsyncOpenAI(
+            api_key=key or "none",
+            base_url=self._base_url or "https://api.openai.com/v1",
+            max_retries=0,
+            timeout=None,
+            http_client=openai.DefaultAioHttpClient(),
+        )
+
+    async def _post(
+        self,
+        path: str,
+        key: str,
+        message: bytes,
+        fields: Mapping[str, Any],
+        read: Callable[[Any], ChatReply],
+    ) -> ChatReply:
+        """The SDK's typed methods would check and escape every image again for every call."""
+        opening = json.dumps({"model": self._model, **fields})[:-1].encode()
+        body = b'%b,"%b":[%b]}' % (opening, key.encode(), message)
+        content = await self._client.post(path, content=body, cast_to=bytes)
+        try:
+            return read(json.loads(content))
+        except (ValueError, LookupError, TypeError, AttributeError):
+            raise ConnectionError(f"not a reply of this API: {content[:200]!r}") from None
+
+
+class OpenAIDecisions(OpenAIChat):
+    async def complete(self, request: ChatRequest) -> ChatReply:
+        questions = [
+            {
+                "type": "choice",
+                "name": name,
+                "instructions": text,
+                "choices": [{"value": c} for c in choices],
+            }
+            for name, (text, choices) in (request.choices or {}).items()
+        ]
+        picture = b'{"type":"input_image","image_url":"data:image/jpeg;base64,%b"}'
+        message = _message(request, "input_text", picture)
+        return await self._post(
+            "/decisions", "input", message, {"questions": questions}, _read_decision
+        )
+
+
+def read_completion(completion: Mapping[str, Any]) -> ChatReply:
+    choice, counts = completion["choices"][0], completion.get("usage")
+    message, finish = choice["message"], choice.get("finish_reason")
+    return ChatReply(
+        text=str(message.get("content") or ""),
+        usage=_usage(counts, "prompt", "completion", completion.get("service_tier") == "flex"),
+        tokens=read_logprobs(choice.get("logprobs")),
+        refusal=message.get("refusal")
+        or ("content filter" if finish == "content_filter" else None),
+        truncated=finish == "length",
+        model=completion.get("model"),
+    )
+
+
+def read_logprobs(logprobs: Mapping[str, Any] | None) -> list[Token]:
+    tokens = []
+    for token in (logprobs or {}).get("content") or ():
+        listed = [(t["token"], t["logprob"]) for t in token.get("top_logprobs") or ()]
+        if listed and token["token"] not in dict(listed):
+            listed.append((token["token"], token["logprob"]))
+        # JSON has no infinity, so some servers send null for an impossible token.
+        tokens.append(Token(token["token"], [pair for pair in listed if pair[1] is not None]))
+    return tokens
+
+
+def _read_decision(decision: Mapping[str, Any]) -> ChatReply:
+    chances = {
+        answer["name"]: {each["value"]: each["probability"] for each in answer["probabilities"]}
+        for answer in decision["answers"]
+        if answer["type"] == "choice"
+    }
+    usage = _usage(decision.get("usage"), "input", "output", False)
+    refusal = None if chances else "declined to decide"
+    return ChatReply("", usage, refusal=refusal, model=decision.get("model"), chances=chances)
+
+
+def _usage(counts: Mapping[str, Any] | None, sent: str, written: str, flex: bool) -> Usage | None:
+    if not counts or not counts.get(f"{sent}_tokens"):
+        return None
+    details = counts.get(f"{sent}_tokens_details") or {}
+    tokens = int(counts[f"{sent}_tokens"])
+    # Some servers leave reasoning out of the output count, but not out of the total or the bill.
+    output = max(counts.get(f"{written}_tokens") or 0, (counts.get("total_tokens") or 0) - tokens)
+    cached, cache_written = (details.get(k) or 0 for k in ("cached_tokens", "cache_write_tokens"))
+    return Usage(tokens, output, cached, cache_written, flex)
+
+
+def _message(request: ChatRequest, text_type: str, picture: bytes) -> bytes:
+    parts = [
+        picture % part.base64
+        if isinstance(part, Picture)
+        else json.dumps({"type": text_type, "text": part}).encode()
+        for part in request.parts
+    ]
+    return b'{"role":"user","content":[%b]}' % b",".join(parts)
+
+
+def _may_be_cached(request: ChatRequest) -> bool:
+    """OpenAI caches a prompt of 1,024 tokens or more, more than two usual photos take."""
+    return request.estimated_tokens() >= 900

@@ -1,0 +1,75 @@
+"""What a back end for a hosted model gets and gives. It makes one call, and raises on an error."""
+
+import base64
+from collections.abc import Awaitable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, NamedTuple, Protocol
+
+_TOKENS_A_MESSAGE = 10
+_BYTES_A_TOKEN = 4
+_PIXELS_A_TOKEN = 850  # a 512 px square is about 308 tokens at OpenAI
+
+
+@dataclass(frozen=True)
+class Picture:
+    name: str
+    size: tuple[int, int]
+    jpeg: bytes = field(repr=False)
+
+    @cached_property
+    def base64(self) -> bytes:
+        return base64.b64encode(self.jpeg)
+
+
+class ChatRequest(NamedTuple):
+    """One user message. A back end may ignore everything after `parts`."""
+
+    parts: tuple[str | Picture, ...]
+    max_tokens: int
+    logprobs: bool = False
+    schema: Mapping[str, Any] | None = None  # of the JSON that the message asks for
+    temperature: float | None = None
+    # For an endpoint that takes them apart from the message: name to (question, choices).
+    choices: Mapping[str, tuple[str, Sequence[str]]] | None = None
+    # The parameters that this server has refused, by their OpenAI names.
+    refused: frozenset[str] = frozenset()
+
+    def estimated_tokens(self) -> float:
+        """The input, for a typical model. Reported usage corrects it from the first reply on."""
+        extras = (str(extra) for extra in (self.schema, self.choices) if extra)
+        return _TOKENS_A_MESSAGE + sum(
+            len(part.encode()) / _BYTES_A_TOKEN
+            if isinstance(part, str)
+            else part.size[0] * part.size[1] / _PIXELS_A_TOKEN
+            for part in (*self.parts, *extras)
+        )
+
+
+class Usage(NamedTuple):
+    input: int  # with the cached and cache-written tokens
+    output: int  # with the reasoning tokens
+    cached: int = 0
+    cache_written: int = 0
+    half_price: bool = False
+
+
+class Token(NamedTuple):
+    text: str
+    alternatives: Sequence[tuple[str, float]]  # log-probabilities of the likeliest, itself too
+
+
+class ChatReply(NamedTuple):
+    text: str
+    usage: Usage | None = None
+    tokens: Sequence[Token] = ()
+    refusal: str | None = None
+    truncated: bool = False
+    model: str | None = None
+    # In place of text, from an endpoint for choices: name to each choice's probability.
+    chances: Mapping[str, Mapping[str, float]] | None = None
+
+
+class ChatBackend(Protocol):
+    def complete(self, request: ChatRequest) -> ChatReply | str | Awaitable[ChatReply | str]:
+        """May be `async`. Retries, timeouts and the budget are the caller's job."""

@@ -1,0 +1,1 @@
+"""Hosted models as respondents. Prompts, parsing, retries and money are here, once for all."""

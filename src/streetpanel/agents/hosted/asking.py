@@ -1,0 +1,94 @@
+"""The calls that put a pair, or one image, before a hosted model."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+from streetpanel.agents.backends.remote import ChatRequest, Picture
+from streetpanel.agents.hosted.outcome import Job
+from streetpanel.agents.hosted.parsing import read_ratings, read_vote
+from streetpanel.agents.hosted.words import Vocabulary
+from streetpanel.prompts import Form, Prompt, Prompts
+from streetpanel.survey_engine.study import Study
+
+_WORD_TOKENS = 16
+_JSON_TOKENS = 100  # a tool call, as Anthropic makes for JSON, has a long preamble
+_REASON_TOKENS = 100
+_RATING_TOKENS = 16
+_RATING_LEVELS = tuple(str(level) for level in range(0, 101, 10))
+
+
+class Plan(NamedTuple):
+    """How this model is best asked. The check finds it, and the run keeps it."""
+
+    method: str
+    both_orders: bool = False
+    thinking_tokens: int = 0
+    refused: Sequence[str] = ()
+    token_ratio: float | None = None  # reported input tokens for each one estimated
+    served_model: str | None = None  # a server may keep its name and address, and swap its model
+
+
+def unchecked_plan(study: Study) -> Plan:
+    """Log-probabilities are asked for, and a plain answer is read if none come back."""
+    usual = "logprobs" if study.ask == "pair" else "stated"
+    return Plan(usual if study.method == "auto" else study.method, bool(study.both_orders))
+
+
+class Asking(NamedTuple):
+    """A job without its pictures."""
+
+    prompt: Prompt
+    blank: Job
+
+    def about(self, trial: int | None, task: str, pictures: Sequence[Picture]) -> Job:
+        parts = tuple(pictures[p] if isinstance(p, int) else p for p in self.prompt.parts)
+        return Job(trial, task, self.blank.request._replace(parts=parts), self.blank.read)
+
+
+def ask_for_vote(
+    study: Study, prompts: Prompts, plan: Plan, persona: str, question: str, language: str
+) -> Asking:
+    form = Form(plan.method, study.ties, study.reasons, study.composite)
+    prompt = prompts.chat(persona, question, language, form)
+    is_stated, with_logprobs = plan.method == "stated", plan.method == "logprobs"
+    answers = ("left", "same", "right") if study.ties else ("left", "right")
+    fields = ({"reason": "string"} if study.reasons else {}) | dict.fromkeys(answers, "number")
+    needed = (_JSON_TOKENS if is_stated else _WORD_TOKENS) + _REASON_TOKENS * study.reasons
+    request = _request(study, plan, needed)._replace(
+        logprobs=with_logprobs,
+        schema=_schema(fields) if is_stated else None,
+        choices={"vote": (question, prompt.options)} if plan.method == "decisions" else None,
+    )
+    read = partial(read_vote, Vocabulary(prompt.options, question), with_logprobs)
+    return Asking(prompt, Job(None, "", request, read))
+
+
+def ask_for_ratings(
+    study: Study, prompts: Prompts, plan: Plan, persona: str, texts: Sequence[str]
+) -> Asking:
+    # Numbered, because a user's name for a question may not be a valid key in a schema.
+    questions = {f"q{number}": text for number, text in enumerate(texts, 1)}
+    request = _request(study, plan, _JSON_TOKENS + _RATING_TOKENS * len(questions))
+    if plan.method == "decisions":
+        request = request._replace(
+            choices={name: (text, _RATING_LEVELS) for name, text in questions.items()}
+        )
+    else:
+        request = request._replace(schema=_schema(dict.fromkeys(questions, "number")))
+    read = partial(read_ratings, list(questions))
+    return Asking(prompts.ratings(persona, questions, plan.method), Job(None, "", request, read))
+
+
+def _request(study: Study, plan: Plan, needed: int) -> ChatRequest:
+    allowance = study.reply_tokens or needed + plan.thinking_tokens
+    return ChatRequest((), allowance, temperature=study.temperature)
+
+
+def _schema(types: dict[str, str]) -> dict[str, Any]:
+    return {
+        "type": "object",
+        "properties": {name: {"type": kind} for name, kind in types.items()},
+        "required": list(types),
+        "additionalProperties": False,
+    }

@@ -1,0 +1,135 @@
+"""A few calls on drawn scenes before a run: can the model do the job, and how is it best asked?"""
+
+from collections.abc import Callable, Sequence
+from functools import cache
+
+import numpy as np
+from scipy.special import logit
+
+from streetpanel.agents.backends.remote import Picture
+from streetpanel.agents.hosted.asking import Plan, ask_for_ratings, ask_for_vote, unchecked_plan
+from streetpanel.agents.hosted.outcome import Job, Outcome
+from streetpanel.agents.hosted.pictures import Pictures, side_by_side
+from streetpanel.errors import StreetpanelError
+from streetpanel.places.scenes import Scene, draw
+from streetpanel.prompts import Prompts
+from streetpanel.survey_engine.questions import SPECS_QUESTIONS
+from streetpanel.survey_engine.store import CHECK
+from streetpanel.survey_engine.study import Study
+
+THINKING_TOKENS = 4000
+STRONG_SIDE_BIAS = 0.25  # away from an even share
+_SKIP = "To run all the same, add --no-check."
+_BARE, _MIDDLE, _LEAFY = (Scene(trees=trees, seed=0) for trees in (0, 0.4, 1))
+# Each image in turn changes while the other stays. Swapping two would not do: a model that sees
+# only the first can still guess from how green that one is.
+_SIGHT = [(_LEAFY, _MIDDLE), (_BARE, _MIDDLE), (_MIDDLE, _BARE), (_MIDDLE, _LEAFY)]
+# Where the answer is plain, a preference for a side does not show. These are close calls.
+_CLOSE = [(Scene(seed=seed, people=0.5), Scene(seed=seed, people=0.75)) for seed in (1, 2)]
+
+Call = Callable[[Sequence[Job]], list[Outcome]]
+
+
+class Check:
+    def __init__(self, study: Study, prompts: Prompts, call: Call) -> None:
+        self._study, self._prompts, self._call = study, prompts, call
+        self._picture = cache(self._draw)
+
+    def plan(self) -> Plan:
+        plan = unchecked_plan(self._study)
+        return self._for_pairs(plan) if self._study.ask == "pair" else self._for_ratings(plan)
+
+    def _for_pairs(self, plan: Plan) -> Plan:
+        wanted = self._study.method
+        for method in ("logprobs", "stated", "sampled") if wanted == "auto" else (wanted,):
+            plan, first = self._with_room(
+                plan._replace(method=method), lambda p: self._votes(p, "green", _SIGHT[:1])
+            )
+            if first.method == method:
+                break
+        else:
+            _require_answers([first])
+            if wanted != "auto":
+                raise StreetpanelError(
+                    f"The model gives no {wanted} probabilities. Leave --method out."
+                )
+        seen = _left_shares([first, *self._votes(plan, "green", _SIGHT[1:])])
+        self._require_sight(seen, plan.method)
+        # Without probabilities, a second order would only repeat what random sides already do.
+        if self._study.both_orders is None and plan.method != "sampled":
+            pairs = [order for pair in _CLOSE for order in (pair, pair[::-1])]
+            share = _left_shares(self._votes(plan, "beautiful", pairs)).mean()
+            plan = plan._replace(both_orders=bool(abs(share - 0.5) > STRONG_SIDE_BIAS))
+        return plan
+
+    def _require_sight(self, shares: np.ndarray, method: str) -> None:
+        leads = logit(shares.clip(1e-6, 1 - 1e-6))
+        effects = leads[0::2] - leads[1::2]  # of the left image, and of the right one
+        # A weak model may misjudge one image, but it reacts to it; an unseen one changes nothing.
+        reactions = np.abs(effects) if method == "logprobs" else effects
+        if reactions.min() > max(0.02, 0.05 * reactions.max()):
+            return
+        if reactions.max() > 0.02 and not self._study.composite:
+            raise StreetpanelError(
+                "The check failed: the model's answers follow only one of the two images. "
+                f"Send both side by side as one image, with --composite. {_SKIP}"
+            )
+        raise StreetpanelError(
+            "The check failed: the model can't tell which of two streets has more trees. Choose a "
+            f"model that reads images, or try --composite or --ask single. {_SKIP}"
+        )
+
+    def _for_ratings(self, plan: Plan) -> Plan:
+        plan, leafy = self._with_room(plan, lambda p: self._ratings(p, _LEAFY))
+        outcomes = [leafy, *self._ratings(plan, _BARE)]
+        _require_answers(outcomes)
+        high, low = ((outcome.ratings or [0])[0] or 0 for outcome in outcomes)
+        if high <= low:
+            raise StreetpanelError(
+                f"The check failed: for greenery, the model gave a street full of trees {high:g} "
+                f"and a bare one {low:g}. Choose a model that reads images. {_SKIP}"
+            )
+        return plan
+
+    def _with_room(self, plan: Plan, ask: Callable[[Plan], list[Outcome]]) -> tuple[Plan, Outcome]:
+        """A model that can't be told not to think needs tokens for that before it answers."""
+        (outcome,) = ask(plan)
+        if outcome.kind == "truncated" and not (self._study.reply_tokens or plan.thinking_tokens):
+            return self._with_room(plan._replace(thinking_tokens=THINKING_TOKENS), ask)
+        return plan, outcome
+
+    def _votes(
+        self, plan: Plan, question: str, pairs: Sequence[tuple[Scene, Scene]]
+    ) -> list[Outcome]:
+        asking = ask_for_vote(self._study, self._prompts, plan, "", SPECS_QUESTIONS[question], "en")
+        shown = [[self._picture(scene) for scene in pair] for pair in pairs]
+        if self._study.composite:
+            shown = [[side_by_side(*pair)] for pair in shown]
+        return self._call([asking.about(None, CHECK, pictures) for pictures in shown])
+
+    def _ratings(self, plan: Plan, scene: Scene) -> list[Outcome]:
+        asking = ask_for_ratings(self._study, self._prompts, plan, "", [SPECS_QUESTIONS["green"]])
+        return self._call([asking.about(None, CHECK, [self._picture(scene)])])
+
+    def _draw(self, scene: Scene) -> Picture:
+        side = self._study.image_size
+        return Pictures(side).encode("scene", draw(scene, (side, side * 3 // 4)))
+
+
+def _require_answers(outcomes: Sequence[Outcome]) -> None:
+    for outcome in outcomes:
+        if outcome.kind != "answered":
+            raise StreetpanelError(
+                f"The check failed: the model's reply was {outcome.kind} ({outcome.text!r:.300}). "
+                f"Choose a model that follows instructions. {_SKIP}"
+            )
+
+
+def _left_shares(outcomes: Sequence[Outcome]) -> np.ndarray:
+    """Left's part of left and right."""
+    _require_answers(outcomes)
+    chances = np.array(
+        [o.chances or [o.choice == "left", 0, o.choice == "right"] for o in outcomes], float
+    )
+    sides = chances[:, ::2] + 1e-9
+    return np.asarray(sides[:, 0] / sides.sum(axis=1))

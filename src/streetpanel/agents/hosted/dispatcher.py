@@ -1,0 +1,223 @@
+"""Making many calls: within the limiter and the budget, with retries, and a clean stop."""
+
+import heapq
+import random
+import time
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from streetpanel.agents.backends.remote import ChatReply, Usage
+from streetpanel.agents.hosted.faults import Fault, classify
+from streetpanel.agents.hosted.ledger import Ledger
+from streetpanel.agents.hosted.limiter import Limiter
+from streetpanel.agents.hosted.outcome import Job, Outcome
+from streetpanel.agents.hosted.service import Service
+from streetpanel.agents.hosted.transport import Transport
+from streetpanel.errors import RunStopped
+from streetpanel.survey_engine.study import Study
+from streetpanel.survey_engine.trials import Call
+
+MAX_ATTEMPTS = 8
+FIRST_WAIT = 0.25  # seconds; it doubles with each attempt
+MAX_RATE_LIMITED_SECONDS = 600
+MAX_FAILURES_IN_A_ROW = 200
+MAX_REJECTIONS_IN_A_ROW = 20
+_ATTEMPTS_ON_A_DEAD_SERVER = 3
+_GRACE_SECONDS = 3  # for calls in flight after a final error or Ctrl-C: they are paid for
+_LONGEST_TEXT = 2000
+
+
+class Done(NamedTuple):
+    job: Job
+    outcome: Outcome | None  # None: the job will be tried again, or stays pending
+    call: Call | None  # None: nothing was billed
+
+
+@dataclass(order=True)
+class _Attempt:
+    due: float
+    job: Job = field(compare=False)
+    failures: int = field(default=0, compare=False)
+    first_failure: float = field(default=0.0, compare=False)
+    sent: float = field(default=0.0, compare=False)
+    worst: Usage = field(default=Usage(0, 0), compare=False)
+
+
+class Dispatcher:
+    def __init__(self, service: Service, study: Study, ledger: Ledger, has_worked: bool) -> None:
+        self.refused: frozenset[str] = frozenset()
+        self.served_model: str | None = None
+        self._service, self._ledger, self._budget = service, ledger, ledger.budget
+        self._timeout = study.timeout or (900 if study.flex else 120)
+        self._ceiling, self._limiter = study.concurrency, Limiter(study.concurrency)
+        self._transport = Transport[_Attempt](service.backend, self._timeout, study.concurrency)
+        self._has_worked = has_worked  # the run has had a reply, in this start or an earlier one
+        self._last_reply = float("-inf")
+        self._failures_in_a_row = 0
+        self._waiting: list[_Attempt] = []
+        self._in_flight: dict[int, _Attempt] = {}
+        self._stop: BaseException | None = None
+        self._deadline = float("inf")
+
+    def close(self) -> None:
+        self._transport.close()
+
+    def run(self, jobs: Iterable[Job]) -> Iterator[list[Done]]:
+        """No call takes the place of another until the consumer has stored that one's batch."""
+        fresh = iter(jobs)
+        while time.monotonic() < self._deadline:
+            try:
+                self._send(fresh)
+                if not self._in_flight and (self._stop or not self._waiting):
+                    break
+                ended = self._transport.receive(self._next_wake_up())
+            except KeyboardInterrupt as interrupt:
+                if isinstance(self._stop, KeyboardInterrupt):
+                    raise
+                self._stop = None
+                self._halt(interrupt)
+                continue
+            if settled := [self._settle(*each) for each in ended]:
+                yield [done for done in settled if done.outcome or done.call]
+        if abandoned := list(self._in_flight.values()):
+            yield [Done(a.job, None, self._ledger.charge(a.job, a.worst)) for a in abandoned]
+        self._ledger.note_all_recorded()
+        if self._stop:
+            raise self._stop
+
+    def _send(self, fresh: Iterator[Job]) -> None:
+        now, calls = time.monotonic(), []
+        # A failing server is tried with the same few jobs, not with one new job after another.
+        most_waiting = 4 * self._ceiling if self._last_reply > 0 else 2
+        while not self._stop and self._limiter.has_room(len(self._in_flight), now):
+            if self._waiting and self._waiting[0].due <= now:
+                attempt = heapq.heappop(self._waiting)
+            elif len(self._waiting) < most_waiting and (job := next(fresh, None)):
+                attempt = _Attempt(now, job)
+            else:
+                break
+            attempt.worst = self._budget.worst_case(attempt.job.request)
+            if reached := self._budget.exceeded_by(attempt.worst):
+                heapq.heappush(self._waiting, attempt)
+                if not self._in_flight:  # else those may yet cost less than their worst
+                    self._halt(RunStopped(reached))
+                break
+            self._budget.reserve(attempt.worst)
+            attempt.sent, self._in_flight[id(attempt)] = now, attempt
+            attempt.job = attempt.job._replace(
+                request=attempt.job.request._replace(refused=self.refused)
+            )
+            calls.append((attempt, attempt.job.request))
+        self._ledger.note_calls_in_flight()
+        self._transport.send(calls)
+
+    def _next_wake_up(self) -> float:
+        now = time.monotonic()
+        moments = (self._limiter.paused_until, self._waiting[0].due if self._waiting else now)
+        if not self._in_flight:
+            return min(max(moments), now + 1)
+        return min([self._deadline, now + 1, *(moment for moment in moments if moment > now)])
+
+    def _settle(self, attempt: _Attempt, result: ChatReply | Exception) -> Done:
+        del self._in_flight[id(attempt)]
+        self._budget.release(attempt.worst)
+        job, now = attempt.job, time.monotonic()
+        if isinstance(result, Exception):
+            fault = classify(result)
+            fault = fault._replace(message=self._service.redact(fault.message))
+            may_be_billed = fault.kind in ("timeout", "dropped") or (
+                fault.kind == "unknown" and self._has_worked
+            )
+            call = self._ledger.charge(job, attempt.worst) if may_be_billed else None
+            outcome = self._after_fault(attempt, fault, now)
+        else:
+            self._last_reply, self._has_worked = now, True
+            # A server that queues calls gets slower with each, until they would time out.
+            if now - attempt.sent < self._timeout / 4:
+                self._limiter.grow()
+            if result.usage:
+                self._budget.learn(job.request, result.usage)
+            outcome = self._stored_form(job.read(result))
+            model = self.served_model = result.model and self._service.redact(str(result.model))
+            call = self._ledger.charge(
+                job, result.usage or attempt.worst, bool(result.usage), outcome, model
+            )
+        if outcome:
+            self._watch_for_futility(outcome)
+        return Done(job, outcome, call)
+
+    def _after_fault(self, attempt: _Attempt, fault: Fault, now: float) -> Outcome | None:
+        is_rejected = fault.kind in ("rejected", "parameter")
+        if fault.kind == "refused":
+            return Outcome("refused", fault.message)
+        if fault.kind == "parameter" and not fault.parameters <= attempt.job.request.refused:
+            self.refused |= fault.parameters
+            self._retry(attempt, now)
+        elif fault.kind == "final" or (
+            not self._has_worked and (is_rejected or fault.kind == "unknown")
+        ):
+            self._halt(RunStopped(fault.message))
+        elif is_rejected:
+            return Outcome("error", fault.message)
+        else:
+            attempt.first_failure = attempt.first_failure or now
+            self._slow_down(attempt, fault, now)
+            if fault.kind != "rate limit":
+                return self._retry_or_give_up(attempt, fault, now)
+            self._retry(attempt, now + (fault.retry_after or FIRST_WAIT))  # it costs no attempt
+        return None
+
+    def _slow_down(self, attempt: _Attempt, fault: Fault, now: float) -> None:
+        if fault.kind in ("rate limit", "timeout"):
+            self._limiter.cut(attempt.sent, now)
+        if fault.kind == "rate limit" or fault.retry_after:
+            blocked_for = now - max(attempt.first_failure, self._last_reply)
+            # With no hint, wait as long again as nothing has got through.
+            wait = fault.retry_after or min(blocked_for, 30)
+            self._limiter.pause(now + wait)
+            if blocked_for + wait > MAX_RATE_LIMITED_SECONDS:
+                self._halt(RunStopped(f"{fault.message} Wait for the limit to lift."))
+
+    def _retry_or_give_up(self, attempt: _Attempt, fault: Fault, now: float) -> Outcome | None:
+        attempt.failures += 1
+        is_silent, never_replied = self._last_reply < attempt.first_failure, self._last_reply < 0
+        is_dead = is_silent and (
+            fault.kind == "timeout" or (fault.kind == "unreachable" and never_replied)
+        )
+        if attempt.failures < (_ATTEMPTS_ON_A_DEAD_SERVER if is_dead else MAX_ATTEMPTS):
+            self._retry(
+                attempt, now + FIRST_WAIT * 2 ** (attempt.failures - 1) * random.uniform(1, 1.5)
+            )
+            return None
+        message = f"{attempt.failures} attempts failed, the last with: {fault.message.rstrip('.')}."
+        # While other calls get through, the fault is this trial's; otherwise it is the server's.
+        if is_silent and (self._waiting or self._in_flight or never_replied):
+            self._halt(RunStopped(f"{message} Check the server, --base-url and --timeout."))
+            return None
+        return Outcome("error", message)
+
+    def _retry(self, attempt: _Attempt, due: float) -> None:
+        attempt.due = due
+        heapq.heappush(self._waiting, attempt)
+
+    def _halt(self, reason: BaseException) -> None:
+        if self._stop is None:
+            self._stop, self._deadline = reason, time.monotonic() + _GRACE_SECONDS
+
+    def _watch_for_futility(self, outcome: Outcome) -> None:
+        self._failures_in_a_row = 0 if outcome.kind == "answered" else self._failures_in_a_row + 1
+        limit = MAX_REJECTIONS_IN_A_ROW if outcome.kind == "error" else MAX_FAILURES_IN_A_ROW
+        if self._failures_in_a_row >= limit:
+            self._halt(
+                RunStopped(
+                    f"{limit} calls in a row gave no answer. The last was {outcome.kind}: "
+                    f"{outcome.text!r:.300}. Mend that, and add --retry-failed."
+                )
+            )
+
+    def _stored_form(self, outcome: Outcome) -> Outcome:
+        text, reason = (
+            t and self._service.redact(t)[:_LONGEST_TEXT] for t in (outcome.text, outcome.reason)
+        )
+        return outcome._replace(text=text or "", reason=reason)

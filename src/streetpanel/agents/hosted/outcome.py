@@ -1,0 +1,27 @@
+"""What a reply comes to, in a form that can be stored."""
+
+from collections.abc import Callable, Sequence
+from typing import Literal, NamedTuple
+
+from streetpanel.agents.backends.remote import ChatReply, ChatRequest
+from streetpanel.survey_engine.trials import FailureKind
+
+
+class Outcome(NamedTuple):
+    kind: Literal["answered"] | FailureKind
+    text: str
+    method: str = ""
+    chances: Sequence[float] | None = None  # of left, equal and right
+    choice: str | None = None
+    reason: str | None = None
+    censored: bool = False  # an option was too unlikely to be listed, and its value is a guess
+    ratings: Sequence[float | None] | None = None  # by question
+
+
+class Job(NamedTuple):
+    """One call. Within a run, `trial` and `task` name it."""
+
+    trial: int | None
+    task: str
+    request: ChatRequest
+    read: Callable[[ChatReply], Outcome]

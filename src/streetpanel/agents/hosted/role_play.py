@@ -1,0 +1,177 @@
+"""The `pair` agent on a hosted model: a call a vote, or two when both orders are asked."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
+from functools import lru_cache
+
+import numpy as np
+
+from streetpanel.agents.agent import Assumptions, Message
+from streetpanel.agents.hosted.asking import Asking, Plan, ask_for_vote
+from streetpanel.agents.hosted.estimate import Estimate, estimate
+from streetpanel.agents.hosted.outcome import Job, Outcome
+from streetpanel.agents.hosted.pictures import Pictures
+from streetpanel.agents.hosted.session import Session
+from streetpanel.agents.side_bias import LEFT_SHARE, role_play_assumptions, without_side_bias
+from streetpanel.errors import StreetpanelError
+from streetpanel.personas import Persona
+from streetpanel.places.photos import Photo
+from streetpanel.prompts import Prompts
+from streetpanel.survey_engine.design import Design
+from streetpanel.survey_engine.questions import Question
+from streetpanel.survey_engine.store import REPLIED, Store
+from streetpanel.survey_engine.trials import Failure, PairAnswer, Reply, Trial
+
+_ORDERS = ("as stored", "swapped")
+_PEOPLE_SAMPLED = 20
+
+
+class HostedRolePlayAgent:
+    def __init__(
+        self,
+        design: Design,
+        personas: Sequence[Persona],
+        photos: Sequence[Photo],
+        prompts: Prompts,
+        session: Session,
+    ) -> None:
+        self._design, self._study, self._personas = design, design.study, personas
+        self._photos, self._prompts, self._session = photos, prompts, session
+        self._pictures = Pictures(self._study.image_size)
+        self._languages = [
+            prompts.language_of(p.country)
+            if self._study.language == "persona"
+            else self._study.language
+            for p in personas
+        ]
+        self._texts = {
+            language: [
+                _in_language(question, language, prompts) for question in self._study.questions
+            ]
+            for language in sorted(set(self._languages))
+        }
+        self.model_name = session.service.name
+        self.describe = lru_cache(self._describe)
+        self._asking = lru_cache(self._make_asking)
+
+    def working(self, store: Store) -> AbstractContextManager[None]:
+        return self._session.open(store, lambda: self.estimate(store.count(REPLIED)))
+
+    def answer(self, trials: Sequence[Trial]) -> Iterator[list[Reply]]:
+        by_id, orders = {trial.id: trial for trial in trials}, self._orders
+        heard: dict[int, dict[str, Outcome]] = defaultdict(dict)
+
+        def hear(trial: int, order: str, outcome: Outcome) -> list[Reply]:
+            heard[trial][order] = outcome
+            if len(heard[trial]) < len(orders):
+                return []
+            outcomes = heard.pop(trial)
+            return [_reply(by_id[trial], [outcomes[order] for order in orders])]
+
+        replies, unasked = [], []
+        for trial in trials:
+            for order in orders:
+                if outcome := self._session.paid_for(trial.id, order):
+                    replies += hear(trial.id, order, outcome)
+                else:
+                    unasked.append((trial, order))
+        yield replies
+        for batch in self._session.call(self._job(*each) for each in unasked):
+            replies = [done.call for done in batch if done.call]
+            for job, outcome, _ in batch:
+                if outcome and job.trial is not None:
+                    replies += hear(job.trial, job.task, outcome)
+            yield replies
+
+    def estimate(self, replied: int = 0) -> Estimate:
+        people = range(min(_PEOPLE_SAMPLED, len(self._personas)))
+        images, questions = len(self._photos), len(self._study.questions)
+        trials = [
+            Trial(0, i, i % questions, 0, (2 * i % images, (2 * i + 1) % images)) for i in people
+        ]
+        sample = [self._job(trial, _ORDERS[0]).request for trial in trials]
+        calls = (self._design.trial_count - replied) * len(self._orders)
+        return estimate(
+            calls, sample, self._session.plan, self._session.service.price, self._study.flex
+        )
+
+    def preview(self, trials: Sequence[Trial]) -> list[Message]:
+        return [
+            Message(
+                self.model_name,
+                self._study.questions[trial.question].name,
+                self._job(trial, order).request.parts,
+            )
+            for trial in trials
+            for order in self._orders
+        ]
+
+    def settings(self) -> Mapping[str, object]:
+        phrases = (f"{language}.toml" for language in self._texts)
+        return {"prompt": self._prompts.texts("persona.jinja", "chat.jinja", *phrases)}
+
+    def assumptions(self) -> Assumptions:
+        said = role_play_assumptions(self._session.plan.both_orders)
+        if set(self._texts) != {"en"}:
+            said.append(
+                "The Spanish and Dutch texts are streetpanel's own translations, made by a model."
+            )
+        return Assumptions([], said)
+
+    @property
+    def _orders(self) -> Sequence[str]:
+        return _ORDERS[: 1 + self._session.plan.both_orders]
+
+    def _describe(self, participant: int) -> str:
+        shown = self._study.shown_attributes
+        return self._prompts.persona(
+            self._personas[participant], shown, self._languages[participant]
+        )
+
+    def _make_asking(
+        self, participant: int, question: int, method: str, thinking_tokens: int
+    ) -> Asking:
+        language, plan = self._languages[participant], Plan(method, thinking_tokens=thinking_tokens)
+        persona, text = self.describe(participant), self._texts[language][question]
+        return ask_for_vote(self._study, self._prompts, plan, persona, text, language)
+
+    def _job(self, trial: Trial, order: str) -> Job:
+        left, right = (self._photos[i] for i in trial.images[:: 1 if order == _ORDERS[0] else -1])
+        plan = self._session.plan
+        asking = self._asking(trial.participant, trial.question, plan.method, plan.thinking_tokens)
+        return asking.about(
+            trial.id, order, self._pictures.shown(left, right, self._study.composite)
+        )
+
+
+def _in_language(question: Question, language: str, prompts: Prompts) -> str:
+    given: dict[str, str] = {"en": question.text, **question.translations}  # type: ignore[dict-item]
+    if text := given.get(language) or prompts.translation(question.specs_name, language):
+        return text
+    raise StreetpanelError(
+        f'"{question.text}" has no translation into {language}. In study.toml, give that '
+        f'question translations = {{ {language} = "..." }}.'
+    )
+
+
+def _reply(trial: Trial, outcomes: list[Outcome]) -> PairAnswer | Failure:
+    for outcome in outcomes:
+        if outcome.kind != "answered":
+            return Failure(trial, outcome.kind, outcome.text)
+    first = outcomes[0]
+    details: dict[str, object] = {
+        "reason": first.reason,
+        "censored": any(o.censored for o in outcomes),
+    }
+    chances = first.chances
+    # A sampled answer can't be averaged. The stored order is random, so its answer is a fair one.
+    if len(outcomes) > 1 and all(outcome.chances for outcome in outcomes):
+        both = np.array([[outcome.chances for outcome in outcomes]], float)
+        # A stated zero is a rounded small number, and has no log-odds.
+        floor = 0.005 if first.method == "stated" else 1e-12
+        both[..., ::2] = both[..., ::2].clip(floor)
+        fair, left_share = without_side_bias(both / both.sum(axis=-1, keepdims=True))
+        chances, details[LEFT_SHARE] = fair[0].tolist(), float(left_share[0])
+    kept = {name: value for name, value in details.items() if value} or None
+    return PairAnswer(trial, first.method, chances, first.choice, kept)

@@ -1,0 +1,75 @@
+"""What the `single` agent needs from whatever reads the images, and as whom they are read."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from streetpanel.agents.agent import Message
+from streetpanel.agents.hosted.estimate import Estimate
+from streetpanel.errors import StreetpanelError, suggest
+from streetpanel.personas import Persona
+from streetpanel.personas.persona import known_attributes
+from streetpanel.prompts import Prompts
+from streetpanel.scoring.choice_model import Floats
+from streetpanel.survey_engine.store import Store
+from streetpanel.survey_engine.study import Study
+from streetpanel.survey_engine.trials import FailureKind
+
+MAX_KINDS = 250
+
+
+class Unread(NamedTuple):
+    kind: FailureKind
+    detail: str
+
+
+class Reader(Protocol):
+    model_names: list[str]
+
+    def working(self, store: Store) -> AbstractContextManager[None]: ...
+    def settings(self) -> Mapping[str, object]: ...
+    def estimate(self) -> Estimate | None: ...
+    def messages(self, question: int, kind: int) -> list[Message]: ...
+
+    def prompt_hashes(self, question: int) -> list[str]:
+        """By model, to tell whether a calibration's reference was asked the same."""
+
+    def read(self) -> Floats:
+        """(questions, kinds of persona, photos, models), with NaN where there is no reading."""
+
+    def why_unread(self, kind: int, photo: int) -> Unread: ...
+
+
+class Kinds(NamedTuple):
+    """The distinct descriptions of the personas by the `read_as` attributes, and whose is which."""
+
+    descriptions: list[str]
+    of: np.ndarray
+
+
+def kinds_of_persona(study: Study, personas: Sequence[Persona], prompts: Prompts) -> Kinds:
+    if not study.read_as:
+        return Kinds([""], np.zeros(len(personas), int))
+    known = known_attributes(personas)
+    extras = {name for persona in personas for name, _ in persona.extra}
+    for attribute in study.read_as:
+        if attribute not in known:
+            raise StreetpanelError(
+                f"read_as: personas have no '{attribute}'. {suggest(attribute, known)}"
+            )
+        if ("extra" if attribute in extras else attribute) not in study.shown_attributes:
+            raise StreetpanelError(
+                f"read_as names '{attribute}', which persona = \"{study.persona}\" hides. Drop one."
+            )
+    values = list(zip(*(known[attribute] for attribute in study.read_as), strict=True))
+    examples = dict(zip(values, personas, strict=True))
+    words = {key: prompts.persona(persona, study.read_as) for key, persona in examples.items()}
+    kinds, kind_of = np.unique([words[key] for key in values], return_inverse=True)
+    if len(kinds) > MAX_KINDS:
+        raise StreetpanelError(
+            f"read_as makes {len(kinds):,} kinds of persona, each of which reads every image; the "
+            f"limit is {MAX_KINDS}. Name fewer attributes, or use --ask pair."
+        )
+    return Kinds(kinds.tolist(), kind_of)

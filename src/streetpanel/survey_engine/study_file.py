@@ -1,0 +1,89 @@
+"""Reading a study.toml, with one clear line for each kind of mistake."""
+
+import tomllib
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from streetpanel.errors import StreetpanelError, first_problem, suggest
+from streetpanel.personas import PanelSettings
+from streetpanel.survey_engine.questions import PairQuestion
+from streetpanel.survey_engine.study import Study
+
+FORMAT_VERSION = 1
+MAX_FILE_BYTES = 20 * 1024**2
+
+
+def load_study(source: Path, **overrides: Any) -> Study:
+    """From a folder of images or a study file. Overrides that are None are not applied."""
+    if source.is_dir() and (source / "study.toml").is_file():
+        source = source / "study.toml"
+    if source.is_dir():
+        settings: dict[str, Any] = {"images": [source]}
+    elif source.is_file():
+        settings = _with_paths_from(source.parent, _read_study_file(source))
+    else:
+        raise StreetpanelError(f"{source} does not exist. Give a folder of images or a study.toml.")
+    overrides = {key: value for key, value in overrides.items() if value is not None}
+    people = [given.get("population") for given in (settings, overrides)]
+    if isinstance(people[0], dict) and isinstance(people[1], dict):
+        overrides["population"] = people[0] | people[1]
+    return _validated(settings | overrides, f"{source}: " if source.is_file() else "")
+
+
+def _read_study_file(path: Path) -> dict[str, Any]:
+    if path.stat().st_size > MAX_FILE_BYTES:
+        raise StreetpanelError(f"{path} is over 20 MB. Give a folder of images or a study.toml.")
+    try:
+        settings = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except UnicodeDecodeError:
+        raise StreetpanelError(
+            f"{path} is not UTF-8 text. Give a folder of images, or a study.toml saved as UTF-8."
+        ) from None
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise StreetpanelError(
+            f"{path} is not valid TOML: {error}. Text needs straight quotes, and a Windows path "
+            "needs single ones."
+        ) from None
+    version = settings.pop("version", FORMAT_VERSION)
+    if version != FORMAT_VERSION:
+        raise StreetpanelError(
+            f"{path} has version = {version!r}, and this streetpanel reads {FORMAT_VERSION}. "
+            "Upgrade streetpanel."
+        )
+    return settings
+
+
+def _with_paths_from(folder: Path, settings: dict[str, Any]) -> dict[str, Any]:
+    def located(key: str, given: Any) -> Any:
+        if key == "population" and isinstance(given, dict):
+            return _with_paths_from(folder, given)
+        if key == "images" and isinstance(given, list):
+            return [located(key, each) for each in given]
+        is_path = key in ("images", "prompts", "calibration") or (
+            key in ("source", "personas") and given != "specs"
+        )
+        return folder / Path(given).expanduser() if is_path and isinstance(given, str) else given
+
+    return {key: located(key, given) for key, given in settings.items()}
+
+
+def _validated(settings: dict[str, Any], prefix: str) -> Study:
+    try:
+        return Study.model_validate(settings)
+    except ValidationError as error:
+        # A misspelt key also makes the right one go missing: name the cause, not the effect.
+        unknown = [p["loc"] for p in error.errors() if p["type"] == "extra_forbidden"]
+        problem = _unknown_key(unknown[0]) if unknown else first_problem(error)
+        raise StreetpanelError(prefix + problem) from None
+
+
+def _unknown_key(location: tuple[int | str, ...]) -> str:
+    table, key = location[0], str(location[-1])
+    if len(location) == 1:
+        return f"unknown key '{key}'. {suggest(key.lower(), Study.model_fields)}"
+    if key in Study.model_fields:
+        return f"'{key}' is inside the {table} table. Move it above the first [table] heading."
+    known = (PanelSettings if table == "population" else PairQuestion).model_fields
+    return f"unknown key '{key}' in {table}. {suggest(key.lower(), known)}"
