@@ -4,6 +4,9 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from PIL import Image
+
+from tests.fakes import FakeLanguageModel
 
 settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("quick")
@@ -43,3 +46,36 @@ def browser():
         launched = playwright.chromium.launch(executable_path=chromium, args=quiet)
         yield launched
         launched.close()
+
+
+@pytest.fixture
+def photo_folder(tmp_path):
+    """Eight plain photos, p0 the darkest. The fake models prefer brighter ones."""
+    folder = tmp_path / "photos"
+    folder.mkdir()
+    for index in range(8):
+        Image.new("RGB", (64, 48), (20 + 30 * index,) * 3).save(folder / f"p{index}.png")
+    return folder
+
+
+@pytest.fixture
+def fake_model(monkeypatch):
+    """Stands in for whatever local model is named."""
+    model = FakeLanguageModel()
+    monkeypatch.setattr("streetpanel.workflows.preparation.open_models", lambda _: [model])
+    return model
+
+
+@pytest.fixture(scope="session")
+def real_model():
+    """Gigabytes are not downloaded unasked: outside CI, only a model that is already here runs."""
+
+    def find(name):
+        from huggingface_hub import try_to_load_from_cache
+
+        cached = isinstance(try_to_load_from_cache(name, "model.safetensors"), str)
+        if not (cached or os.environ.get("STREETPANEL_TEST_EVERYTHING")):
+            pytest.skip(f"{name} has not been downloaded")
+        return name
+
+    return find

@@ -1,0 +1,52 @@
+"""Stand-ins for models and people."""
+
+import numpy as np
+from scipy.special import log_softmax
+
+from streetpanel.survey_engine.trials import PairAnswer
+
+_LOW_WORDS = ("dangerous", "deserted", "poor", "ugl", "interest", "cheer", "bad", "barren")
+
+
+def brightness(photo):
+    return np.asarray(photo.picture()).mean() / 255
+
+
+class FakeLanguageModel:
+    """Likes bright photos, and the left side by `side_bias`. Keeps the queries that it gets."""
+
+    name = "fake"
+    identity = "fake@1"
+
+    def __init__(self):
+        self.queries = []
+        self.side_bias = 0.0
+        self.taste = lambda text: 4.0
+
+    def log_probabilities(self, queries):
+        self.queries += queries
+        return log_softmax([self._logits(query) for query in queries], axis=1)
+
+    def unload(self):
+        pass
+
+    def _logits(self, query):
+        text = "".join(part for part in query.parts if isinstance(part, str))
+        seen = [self.taste(text) * brightness(p) for p in query.photos]
+        if len(seen) == 1:
+            return [-seen[0] if any(word in text for word in _LOW_WORDS) else seen[0], 0]
+        if query.options[0] == "yes":  # the question asks for less
+            seen.reverse()
+        return [seen[0] + self.side_bias, *[0] * (len(query.options) - 2), seen[1]]
+
+
+class ScriptedRespondent:
+    """Replies one trial at a time with `reply(trial)`, and keeps the trials that it was asked."""
+
+    def __init__(self, reply=lambda trial: PairAnswer(trial, "script", [0.5, 0.2, 0.3])):
+        self.reply, self.asked = reply, []
+
+    def answer(self, trials):
+        for trial in trials:
+            self.asked.append(trial)
+            yield [self.reply(trial)]
