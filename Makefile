@@ -1,0 +1,26 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+ifneq ($(wildcard ../shared/specs),)
+export STREETPANEL_SPECS ?= $(abspath ../shared/specs)
+endif
+
+.PHONY: demo test lint
+
+demo: .venv/installed
+	$(BIN)/streetpanel demo
+
+TESTS ?= -m "not slow"
+test: .venv/installed lint
+	$(BIN)/pytest $(TESTS)
+
+lint: .venv/installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+.venv/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[local,dev]"
+	touch $@
