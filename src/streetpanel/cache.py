@@ -6,22 +6,47 @@ Everything here can be made again, so the folder may be deleted at any time.
 import hashlib
 import json
 import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
-from typing import Literal, Protocol
+from typing import Literal
 
 import diskcache
 import platformdirs
 
+from streetpanel.errors import StreetpanelError
+
 _BYTES_A_SHELF = 2 * 1024**3
 
 
-class Shelf(Protocol):
+class Shelf:
     """Bytes by key. Safe between processes; the oldest entries go when it is full."""
 
-    def get(self, key: str) -> bytes | None: ...
-    def set(self, key: str, value: bytes) -> bool: ...
-    def __contains__(self, key: str) -> bool: ...
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        with self._explained():
+            self._entries = diskcache.Cache(folder, size_limit=_BYTES_A_SHELF)
+
+    def get(self, key: str) -> bytes | None:
+        with self._explained():
+            value: bytes | None = self._entries.get(key)
+        return value
+
+    def set(self, key: str, value: bytes) -> None:
+        with self._explained():
+            self._entries.set(key, value)
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except (OSError, sqlite3.Error) as error:
+            raise StreetpanelError(
+                f"Can't use the cache in {self._folder}: {error}. Free disk space, or set "
+                "STREETPANEL_CACHE to another folder, then run the same command."
+            ) from error
 
 
 def shelf(name: Literal["photos", "features", "readings"]) -> Shelf:
@@ -29,10 +54,7 @@ def shelf(name: Literal["photos", "features", "readings"]) -> Shelf:
     return _open(Path(root) / "v1" / name)
 
 
-@cache
-def _open(folder: Path) -> Shelf:
-    opened: Shelf = diskcache.Cache(folder, size_limit=_BYTES_A_SHELF)
-    return opened
+_open = cache(Shelf)
 
 
 def fingerprint(*parts: object) -> str:

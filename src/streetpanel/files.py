@@ -6,6 +6,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TextIO
 
+from streetpanel.errors import StreetpanelError
+
 
 @contextmanager
 def replacing(path: Path) -> Iterator[TextIO]:
@@ -18,3 +20,15 @@ def replacing(path: Path) -> Iterator[TextIO]:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def output_file(out: str | Path, *inputs: str | Path | None) -> Path:
+    """Where a result may be written. Check it before the work, not after."""
+    path = Path(out).expanduser()
+    if path.is_dir():
+        raise StreetpanelError(f"{path} is a folder. Give --out a file name.")
+    if any(given and Path(given).expanduser().resolve() == path.resolve() for given in inputs):
+        raise StreetpanelError(
+            f"{path} is also an input, and would be lost. Give --out another name."
+        )
+    return path

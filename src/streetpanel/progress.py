@@ -13,7 +13,7 @@ def say(message: str) -> None:
 
 
 @contextmanager
-def progress(label: str, total: int, done: int = 0) -> Iterator[Callable[[int], None]]:
+def progress(label: str, total: int) -> Iterator[Callable[[int], None]]:
     """Yield a function that advances a bar. A log file gets an occasional line instead."""
     from rich import progress as bars
     from rich.console import Console
@@ -27,11 +27,11 @@ def progress(label: str, total: int, done: int = 0) -> Iterator[Callable[[int], 
             bars.TimeRemainingColumn(),
         )
         with bars.Progress(*columns, console=console, transient=True) as bar:
-            task = bar.add_task(label, total=total, completed=done)
+            task = bar.add_task(label, total=total)
             yield lambda steps: bar.advance(task, steps)
         return
 
-    last_line = time.monotonic()
+    done, last_line = 0, time.monotonic()
 
     def advance(steps: int) -> None:
         nonlocal done, last_line

@@ -55,6 +55,7 @@ def test_less_turns_the_votes_around(fake_model, photo_folder, tmp_path):
         for word in ("more", "less")
     )
     assert list(more["p_left"]) == pytest.approx(list(less["p_right"]))
+    assert ((more["p_left"] > more["p_right"]) == (more["left"] > more["right"])).all()
 
 
 def test_a_template_with_the_plain_question(fake_model, photo_folder, tmp_path):

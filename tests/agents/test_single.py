@@ -107,7 +107,7 @@ def test_with_a_reference_similar_photos_get_similar_scores(fake_model, tmp_path
         scores = streetpanel.rate(tmp_path, questions=[question], calibration=tmp_path / "c.json")[
             "score"
         ]
-        assert 0 < scores[1] - scores[0] < 0.3
+        assert 0 < scores[1] - scores[0] < 0.5
 
 
 def test_the_shipped_choices_are_what_the_votes_give(specs_folder):

@@ -27,7 +27,7 @@ def test_a_written_panel_reads_back_as_the_same_people(tmp_path):
 def test_labels_in_any_spelling_become_those_of_specs(read):
     first, second = read(
         "ID;Country;Gender;Age Group;Education;Race/x;race_ethnicity;Openness;ahi\n"
-        "007; united states ;FEMALE.;21\u201329;Bachelor\u2019s degree;NA;;3,5;usd$0 - usd$24,999\n"
+        "007; united states ;FEMALE.;21\u201329;Bachelor\u2019s degree;None;;3,5;usd$0 - usd$24,999\n"
         "7;Kenya;Non binary;above 50;none;;Middle Eastern or  North African;;a lot\n"
     )
     assert first == Persona(
@@ -40,7 +40,7 @@ def test_labels_in_any_spelling_become_those_of_specs(read):
         openness=3.5,
         income_bracket="usd$0 - usd$24,999",
         income_group="bottom",
-        extra=[("Race/x", "NA")],
+        extra=[("Race/x", "None")],
     )
     assert second == Persona(
         participant="7",
@@ -90,7 +90,7 @@ def test_a_row_a_vote_gives_each_person_once(read, capsys):
         ("participant,household_size\na,2\nTotal,2\n", "line 3: 'Total' is no person"),
         ("household_size\n2.5\n", "line 2: household_size"),
         ("openness\n3\n7\n", "line 3: openness.*less than or equal to 5"),
-        ("openness\nNA\n", "leave the cell empty"),
+        ("openness\nunknown\n", "leave the cell empty"),
         ("bfi_1,bfi_2\n3,3\n", "bfi_3 is missing"),
         (f"{ITEMS}\n3,3,3,3,3,3,3,3,3,0\n", "bfi_10 is 0"),
         (f"openness,{ITEMS}\n4,3,3,3,3,3,3,3,3,3,3\n", "openness is 4.0, but the ten items give 3"),
@@ -99,3 +99,13 @@ def test_a_row_a_vote_gives_each_person_once(read, capsys):
 def test_a_faulty_file_names_the_line_and_the_fault(read, text, complaint):
     with pytest.raises(StreetpanelError, match=complaint):
         read(text)
+
+
+def test_a_row_that_looks_like_a_header_is_still_a_person(tmp_path):
+    (tmp_path / "p.csv").write_text("id,lives_in,works_in\n1,suburb,retail\n2,city,education\n")
+    assert [person.participant for person in read_personas(tmp_path / "p.csv")] == ["1", "2"]
+
+
+def test_rs_missing_values_are_unknown(tmp_path):
+    (tmp_path / "p.csv").write_text("participant,gender,openness\nNA,NA,NA\n")
+    assert read_personas(tmp_path / "p.csv") == [Persona(participant="NA")]

@@ -110,3 +110,11 @@ def test_a_photo_is_decoded_once(tmp_path, monkeypatch):
     for _ in range(2):
         assert Image.open(io.BytesIO(load(tmp_path)[0].jpeg())).size == (64, 48)
     assert len(decoded) == 1
+
+
+def test_a_photo_without_an_extension_is_found_and_a_copy_is_named(tmp_path, capsys):
+    save(tmp_path / "a.png")
+    save(tmp_path / "b", format="PNG")
+    (tmp_path / "README").write_text("Photos")
+    assert [photo.id for photo in load(tmp_path)] == ["a", "b"]
+    assert "b = a" in capsys.readouterr().err

@@ -99,6 +99,7 @@ def test_less_reverses_a_question_of_ones_own():
         "Which place is not safe?",
         "Which place would you avoid?",
         "Which is greener and less noisy?",
+        "Which place looks safer for less confident cyclists?",
         "Rate this.",
     ],
 )

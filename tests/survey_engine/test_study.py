@@ -76,3 +76,22 @@ def test_a_mistake_gets_one_line_that_names_it(tmp_path, text, message):
     with pytest.raises(StreetpanelError, match=message) as raised:
         study_from(tmp_path, text)
     assert "\n" not in str(raised.value)
+
+
+def test_one_more_restriction_lifts_no_other(tmp_path):
+    text = 'images = "a"\n[population]\nwhere = {country = "Chile"}'
+    study = study_from(tmp_path, text, population={"where": {"gender": "male"}})
+    assert study.population.where == {"country": "Chile", "gender": "male"}
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        "reasons = true",
+        'ask = "pair"\ncalibration = "c.json"',
+        'model = "openai:x"\nask = "single"\ncomposite = true',
+    ],
+)
+def test_a_setting_that_would_be_ignored_is_refused(tmp_path, settings):
+    with pytest.raises(StreetpanelError, match="Drop"):
+        study_from(tmp_path, f'images = "a"\n{settings}')

@@ -20,7 +20,10 @@ def test_a_run_writes_its_files(fake_model, photo_folder, tmp_path):
     assert header(run.folder / "votes.csv").startswith(
         "participant,question,left,right,choice,p_left,p_equal,p_right,"
     )
-    assert header(run.folder / "scores.csv") == "image,question,score,comparisons,synthetic"
+    assert (
+        header(run.folder / "scores.csv")
+        == "image,question,score,comparisons,win_rate,too_few,synthetic"
+    )
     assert header(run.folder / "participants.csv").startswith(
         "participant,country,gender,age_group,"
     )
@@ -101,6 +104,7 @@ def test_resuming_after_a_change_is_refused_by_name(
 
 def test_someone_elses_votes_are_not_overwritten(fake_model, photo_folder, tmp_path):
     (tmp_path / "votes.csv").write_text("real people")
+    (tmp_path / "run.db").touch()
     with pytest.raises(StreetpanelError, match="would overwrite"):
         streetpanel.run(photo_folder, tmp_path, n=2)
     assert (tmp_path / "votes.csv").read_text() == "real people"
@@ -132,6 +136,7 @@ def test_specs_photos_are_set_beside_the_human_scores(
     assert "ViT-PP2" in page(specs_folder / "svi", "a", questions=["safe"])
     reworded = {"name": "safe", "text": "Which place looks safer at night?"}
     assert "ViT-PP2" not in page(specs_folder / "svi", "b", questions=[reworded])
+    assert "safer at night" in fake_model.queries[-1].parts[-1]
     assert "ViT-PP2" not in page(photo_folder, "c", questions=["safe"])
 
 
@@ -170,3 +175,29 @@ def test_real_models_follow_the_published_scores(real_model, specs_folder, model
     by_question = [asked["score_x"].corr(asked["score_y"]) for _, asked in both.groupby("question")]
     assert len(by_question) == 10
     assert sum(by_question) / 10 >= 0.49
+
+
+def test_scores_from_few_votes_are_flagged(fake_model, photo_folder, tmp_path):
+    scores = streetpanel.run(
+        photo_folder, tmp_path / "run", n=3, questions=["safe"], pairing="balanced"
+    ).scores
+    assert (
+        sorted(zip(scores["comparisons"], scores["too_few"], strict=True))
+        == [(3, True)] * 2 + [(4, False)] * 6
+    )
+
+
+def test_an_input_is_never_overwritten(fake_model, photo_folder, tmp_path):
+    (people := tmp_path / "people.csv").write_text("participant,country\n1,Chile\n")
+    with pytest.raises(StreetpanelError, match="also an input"):
+        streetpanel.rate(photo_folder, people, population={"personas": people})
+    streetpanel.sample_personas(100, out=(many := tmp_path / "many.csv"))
+    with pytest.raises(StreetpanelError, match="also an input"):
+        streetpanel.sample_personas(5, population=many, out=many)
+    assert people.read_text() == "participant,country\n1,Chile\n"
+
+
+def test_an_unusable_cache_is_named_and_not_the_photos(photo_folder, tmp_path, monkeypatch):
+    monkeypatch.setenv("STREETPANEL_CACHE", str(photo_folder / "p0.png"))
+    with pytest.raises(StreetpanelError, match="STREETPANEL_CACHE"):
+        streetpanel.run(photo_folder, tmp_path / "run")

@@ -36,9 +36,7 @@ class LocalReader:
             prompts,
         )
         self.model_names = [model.name for model in models]
-        wordings = [
-            prompts.wording(q.specs_name or q.name, q.text, q.high, q.low) for q in study.questions
-        ]
+        wordings = [prompts.wording(q.wording_key, q.text, q.high, q.low) for q in study.questions]
         # By model, question and kind.
         self._probes = [
             [[probe(model, prompts, wording, kind) for kind in kinds] for wording in wordings]

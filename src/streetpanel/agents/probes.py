@@ -52,7 +52,8 @@ def read(
                 for (row, column), value in np.ndenumerate(fresh):
                     cache.set(photos[batch[row]].sha256 + keys[columns[column]], value.tobytes())
                 advance(len(batch))
-    return readings[:, [distinct.index(each) for each in probes]]
+    column_of = {each: column for column, each in enumerate(distinct)}
+    return readings[:, [column_of[each] for each in probes]]
 
 
 def _ask(model: LanguageModel | CaptionModel, photos: list[Photo], probes: list[Probe]) -> Floats:
@@ -63,7 +64,9 @@ def _ask(model: LanguageModel | CaptionModel, photos: list[Photo], probes: list[
     else:
         scores = model.similarities(photos, [str(prompt.parts[1]) for prompt in prompts])
 
+    column_of = {prompt: column for column, prompt in enumerate(prompts)}
+
     def mean(end: tuple[Prompt, ...]) -> Floats:
-        return np.asarray(scores[:, [prompts.index(p) for p in end]].sum(axis=1) / max(len(end), 1))
+        return np.asarray(scores[:, [column_of[p] for p in end]].sum(axis=1) / max(len(end), 1))
 
     return np.stack([mean(each.high) - mean(each.low) for each in probes], axis=1)

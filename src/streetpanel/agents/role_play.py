@@ -33,7 +33,7 @@ class RolePlayAgent:
         self._study, self._photos, self._prompts, self._model = study, photos, prompts, model
         self._orders = (1,) if study.both_orders is False else (1, -1)
         self._wordings = [
-            prompts.wording(q.specs_name or q.name, q.text, q.high, q.low) for q in study.questions
+            prompts.wording(q.wording_key, q.text, q.high, q.low) for q in study.questions
         ]
         self._prompt = lru_cache(prompts.pair)
         self.model_name = model.name
@@ -82,4 +82,13 @@ class RolePlayAgent:
         return {"model weights": [self._model.identity], "prompt": self._prompts.texts(*files)}
 
     def assumptions(self) -> Assumptions:
-        return Assumptions([], role_play_assumptions(len(self._orders) > 1))
+        said = role_play_assumptions(len(self._orders) > 1)
+        question, wording = self._study.questions[0], self._wordings[0]
+        parts, start, words = self._prompt("", question.text, wording, self._study.ties)
+        message = " ".join(part if isinstance(part, str) else "[image]" for part in parts)
+        said.append(
+            f"For \u201c{question.text}\u201d the model got the persona and then "
+            f"\u201c{message}\u201d "
+            f"Its answer is how likely it was to reply \u201c{start} {' / '.join(words)}\u201d."
+        )
+        return Assumptions([], said)

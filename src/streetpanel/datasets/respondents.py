@@ -40,6 +40,9 @@ _KNOWN = {
     **_SPECS_NAMES,
 }
 
+# How R, Excel and pandas write an empty cell.
+_MISSING = ("NA", "N/A", "#N/A", "NaN", "<NA>")
+
 
 def read_personas(path: Path) -> list[Persona]:
     """The people of a file that has a row for each person or for each vote."""
@@ -68,6 +71,8 @@ def read_personas(path: Path) -> list[Persona]:
 
 def _tidied(column: pd.Series) -> pd.Series:
     """One spelling for each answer: SPECS's if it has one, or else the most common in the file."""
+    if column.name != "participant":
+        column = column.mask(column.str.strip().isin(_MISSING), "")
     if column.name not in DEMOGRAPHICS:
         return column.str.strip()
     spellings = {folded(label): label for label in LABELS.get(column.name, ())}

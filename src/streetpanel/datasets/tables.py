@@ -53,21 +53,24 @@ def read_table(path: Path, known_columns: Iterable[str] | Mapping[str, str]) -> 
 
 
 def _find_header(path: Path, lines: Sequence[str], known: Mapping[str, str]) -> tuple[str, int]:
-    """The separator and the line, counted from 0, that give the most known columns."""
-    best, found = (0, 0), None
+    """The separator and the line, counted from 0, of the header."""
+    candidates = []
     for number, line in enumerate(lines):
         for separator in _SEPARATORS:
             cells = next(csv.reader([line[: csv.field_size_limit()]], delimiter=separator), [])
-            matches = len({known[key] for key in map(folded, cells) if key in known})
-            if matches and (fit := (matches, len(cells))) > best:
-                best, found = fit, (separator, number)
-    if found is None:
+            if matches := len({known[key] for key in map(folded, cells) if key in known}):
+                candidates.append((matches, len(list(filter(str.strip, cells))), separator, number))
+    if not candidates:
         names = ", ".join(list(dict.fromkeys(known.values()))[:8])
         raise StreetpanelError(
             f"{path} has no header that names a known column. Give a CSV file whose first row "
             f"has names such as {names}."
         )
-    return found
+    _, width, separator, _ = max(candidates, key=lambda candidate: candidate[:2])
+    # A title is narrower than the table. A full line is the header, even if data looks like one.
+    return next(
+        (s, number) for _, cells, s, number in candidates if s == separator and cells >= width
+    )
 
 
 def _rows(

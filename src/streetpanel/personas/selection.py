@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 
 from streetpanel.errors import StreetpanelError, suggest
-from streetpanel.personas.labels import folded
+from streetpanel.personas.labels import SYNONYMS, folded
 from streetpanel.personas.persona import NUMERIC, Persona, Value, known_attributes
 
 Wanted = str | int | float
@@ -33,7 +33,9 @@ def values_meant(attribute: str, wanted: Wanted, known: Known) -> frozenset[Valu
         values.sort(key=float)
         remedy = f"Its values run from {values[0]} to {values[-1]}; a range is written 2..4."
     else:
-        found = frozenset(value for value in values if folded(str(value)) == folded(text))
+        synonyms = {folded(other): label for other, label in SYNONYMS.get(attribute, {}).items()}
+        meant = {folded(text), folded(synonyms.get(folded(text), text))}
+        found = frozenset(value for value in values if folded(str(value)) in meant)
         remedy = suggest(text, map(str, values))
     if not found:
         raise StreetpanelError(

@@ -15,7 +15,7 @@ from PIL import Image, UnidentifiedImageError
 from streetpanel.cache import shelf
 from streetpanel.errors import StreetpanelError
 from streetpanel.places.decoding import reduce_to_jpeg
-from streetpanel.progress import progress
+from streetpanel.progress import progress, say
 
 SUFFIXES = frozenset(
     ".jpg .jpeg .jpe .jfif .png .webp .heic .heif .avif .tif .tiff .bmp .gif".split()  # noqa: SIM905
@@ -71,15 +71,25 @@ def load_photos(paths: dict[str, Path]) -> list[Photo]:
             f"{len(unreadable)} of {len(paths)} image files can't be read. Replace or remove:\n"
             + "\n".join(unreadable)
         )
+    first_with = {photo.sha256: photo.id for photo in reversed(photos)}
+    if copies := [
+        f"{p.id} = {first_with[p.sha256]}" for p in photos if first_with[p.sha256] != p.id
+    ]:
+        say(
+            f"{len(copies)} of the images are copies, which count as images of their own: "
+            f"{', '.join(copies[:5])}"
+        )
     return photos
 
 
 def _load(image_id: str, path: Path) -> Photo | str:
     try:
         content_hash = _content_hash(path)
-        if content_hash in shelf("photos"):
+        if shelf("photos").get(content_hash):
             return Photo(image_id, path, content_hash)
         reduced = reduce_to_jpeg(path)
+    except StreetpanelError:
+        raise  # the cache's fault, not the file's
     except UnidentifiedImageError:
         return f"  {path}: not an image"
     except Exception as error:  # decoders raise many kinds, and each means a bad file
@@ -97,19 +107,27 @@ def _image_files(folder: Path) -> list[Path]:
     def refuse(error: OSError) -> None:
         raise error  # os.walk would leave an unreadable folder's photos out in silence
 
-    found, walked = [], set()
+    found: list[Path] = []
+    walked = set()
     for parent, folders, names in os.walk(folder, onerror=refuse, followlinks=True):
         if (real := Path(parent).resolve()) in walked:
             folders.clear()
             continue
         walked.add(real)
         folders[:] = sorted(f for f in folders if f[0] != "." and f not in _SYSTEM_FOLDERS)
-        found += [
-            Path(parent, name)
-            for name in names
-            if name[0] != "." and Path(name).suffix.lower() in SUFFIXES
-        ]
+        found += filter(_is_photo, (Path(parent, name) for name in names if name[0] != "."))
     return found
+
+
+def _is_photo(path: Path) -> bool:
+    """A camera's raw file would pass for a TIFF, so only a bare name is judged by its content."""
+    if path.suffix or not path.is_file():
+        return path.suffix.lower() in SUFFIXES
+    try:
+        Image.open(path, formats=("JPEG", "PNG", "WEBP")).close()
+    except (OSError, Image.DecompressionBombError):
+        return False
+    return True
 
 
 def _by_id(paths: list[Path]) -> dict[str, Path]:

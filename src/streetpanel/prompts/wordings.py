@@ -12,7 +12,10 @@ _WHICH_PLACE = re.compile(
     r"(?:do you think )?((?:looks|seems|feels|appears|sounds|is|has|shows|would be) .+?)[\s?.]*",
     re.IGNORECASE,
 )
-_LESS = re.compile(r"\b(?:(?:the )?least|less|fewer)\b", re.IGNORECASE)
+_LESS = re.compile(r"\b(?:least|less|fewer|fewest)\b", re.IGNORECASE)
+_LESS_AFTER_VERB = re.compile(
+    r"^(would be|\w+) (?:the )?(?:least|less|fewer|fewest) ", re.IGNORECASE
+)
 # An encoder reads "not safe" much as it reads "safe", which would turn the scores upside down.
 _NEGATION = re.compile(
     r"\b(?:not|no|never|without|avoid\w*|worse|worst)\b|n['\u2019]t\b", re.IGNORECASE
@@ -47,8 +50,8 @@ def quality_asked_for(text: str) -> tuple[str, bool] | None:
     found = _WHICH_PLACE.fullmatch(text)
     if found is None or _NEGATION.search(text):
         return None
-    quality, reversals = _LESS.subn("more", found[1])
-    # In "greener and less noisy", only a part is reversed.
-    if reversals and re.search(r",|\b(?:and|or|but|with)\b", quality):
+    quality, is_reversed = _LESS_AFTER_VERB.subn(r"\1 more ", found[1])
+    # In "safer for less confident cyclists" or "less noisy and greener", only a part is reversed.
+    if _LESS.search(quality) or (is_reversed and re.search(r",|\b(?:and|or|but)\b", quality)):
         return None
-    return quality, reversals > 0
+    return quality, bool(is_reversed)

@@ -22,6 +22,7 @@ class ShownVote:
     probabilities: dict[str, float | None]
     """By choice. Empty where the model gave only an answer."""
     reason: str | None
+    reason_for: str | None
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,7 @@ def first_personas(role_play: RolePlay) -> list[ShownPersona]:
 def _shown_vote(vote: pd.Series) -> ShownVote:
     given = {c: None if pd.isna(vote[f"p_{c}"]) else float(vote[f"p_{c}"]) for c in CHOICES}
     probabilities = given if any(p is not None for p in given.values()) else {}
-    reason = None if pd.isna(vote.get("reason")) else vote["reason"]
+    reason = (None if pd.isna(vote.get(key)) else vote[key] for key in ("reason", "reason_for"))
     return ShownVote(
-        vote["question"], vote["left"], vote["right"], vote["choice"], probabilities, reason
+        vote["question"], vote["left"], vote["right"], vote["choice"], probabilities, *reason
     )

@@ -79,12 +79,13 @@ def fit_choices(
     parameters = np.concatenate([np.zeros(questions + traits.shape[1]), [1.0]])
     bounds = [(-12, 4)] * (len(parameters) - 1) + [(0, 4)]
     for _ in range(30):
-        parameters = optimize.minimize(loss, parameters, (spread,), bounds=bounds, tol=1e-10).x
+        best = optimize.minimize(loss, parameters, (spread,), bounds=bounds, tol=1e-10)
+        parameters = best.x
         previous, spread = (
             spread,
             np.array([matching_spread(q, parameters) for q in range(questions)]),
         )
-        if np.abs(spread - previous).max() < 1e-4:
+        if best.success and np.abs(spread - previous).max() < 1e-4:
             effects = parameters[questions:-1]
             return ChoiceFit(spread, parameters[:questions], effects, float(parameters[-1]))
     raise StreetpanelError("The choice model did not converge. Fit to more votes.")

@@ -41,6 +41,11 @@ class PairQuestion(BaseModel):
         """The SPECS question with this very wording, whatever the study calls it."""
         return _SPECS_NAMES.get(self.text.lower())
 
+    @property
+    def wording_key(self) -> str | None:
+        """Its entry in wordings.toml. Another text under a SPECS name must not get SPECS's."""
+        return self.specs_name or (None if self.name in SPECS_QUESTIONS else self.name)
+
     @model_validator(mode="before")
     @classmethod
     def _from_shorthand(cls, given: Any) -> Any:

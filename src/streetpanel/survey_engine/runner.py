@@ -1,7 +1,8 @@
 """Putting trials to a respondent, round by round, and drawing the votes."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
+from itertools import chain
 
 import numpy as np
 
@@ -12,27 +13,39 @@ from streetpanel.survey_engine.store import REPLIED, Store
 from streetpanel.survey_engine.streams import name_key, uniform
 from streetpanel.survey_engine.study import Study
 from streetpanel.survey_engine.tables import votes_table
-from streetpanel.survey_engine.trials import Call, Failure, PairAnswer, Respondent
+from streetpanel.survey_engine.trials import Call, Failure, PairAnswer, Respondent, Trial
 
 
-def run_survey(design: Design, respondent: Respondent, store: Store) -> None:
-    """Ask whatever the store has no reply to yet."""
-    with progress("Votes", design.trial_count, store.count(REPLIED)) as advance:
-        for round_number in range(design.rounds):
-            if store.has_round(round_number):
-                pending = store.pending(round_number)
-            else:
-                pending = design.trials(round_number, partial(votes_table, store, round_number))
-                store.add_round(round_number, pending)
-            if not pending:
-                continue
-            for replies in respondent.answer(pending):
+def trials_left(design: Design, store: Store, retry_failed: bool) -> int:
+    unasked = 0 if retry_failed else design.trial_count - store.count(REPLIED)
+    return unasked + len(store.failed(paid_ones_too=retry_failed))
+
+
+def run_survey(
+    design: Design, respondent: Respondent, store: Store, retry_failed: bool = False
+) -> None:
+    """Ask what has no reply, then what met an error earlier. Or ask the failed trials alone."""
+    with progress("Votes", trials_left(design, store, retry_failed)) as advance:
+        # Last, so that trials that keep failing never stand in the way of the others.
+        again = store.failed(paid_ones_too=retry_failed)
+        for trials in filter(None, chain(() if retry_failed else _rounds(design, store), [again])):
+            for replies in filter(None, respondent.answer(trials)):
                 answers = [reply for reply in replies if isinstance(reply, PairAnswer)]
                 failures = [reply for reply in replies if isinstance(reply, Failure)]
-                votes, invalid = _votes(design.study, answers)
                 calls = [reply for reply in replies if isinstance(reply, Call)]
+                votes, invalid = _votes(design.study, answers)
                 store.record(votes, failures + invalid, calls)
                 advance(len(answers) + len(failures))
+
+
+def _rounds(design: Design, store: Store) -> Iterator[list[Trial]]:
+    for number in range(design.rounds):
+        if store.has_round(number):
+            yield store.pending(number)
+        else:
+            trials = design.trials(number, partial(votes_table, store, number))
+            store.add_round(number, trials)
+            yield trials
 
 
 def _votes(study: Study, answers: Sequence[PairAnswer]) -> tuple[list[PairAnswer], list[Failure]]:

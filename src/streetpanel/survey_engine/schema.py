@@ -71,6 +71,7 @@ pair_answers = Table(
     Column("method", Text, nullable=False),
     Column("details", JSON(none_as_null=True)),
 )
+# A failure stands until its trial gets an answer, or fails again.
 failures = Table(
     "failures",
     metadata,
@@ -78,7 +79,6 @@ failures = Table(
     Column("trial", ForeignKey("trials.id"), nullable=False, index=True),
     Column("kind", Text, nullable=False),
     Column("detail", Text, nullable=False),
-    Column("retried", Boolean, nullable=False),
 )
 calls = Table(
     "calls",
@@ -94,7 +94,6 @@ calls = Table(
     Column("reported", Boolean, nullable=False),
     Column("outcome", Text, nullable=False),
     Column("result", JSON(none_as_null=True)),
-    Column("retried", Boolean, nullable=False),
 )
 # What one start leaves for the next, such as the findings of the check.
 notes = Table(

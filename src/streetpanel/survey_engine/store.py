@@ -18,11 +18,14 @@ from streetpanel.survey_engine.schema import pair_answers, trials
 from streetpanel.survey_engine.trials import Call, Failure, PairAnswer, Trial
 
 ANSWERED = sql.exists().where(pair_answers.c.trial == trials.c.id)
-REPLIED = ANSWERED | sql.exists().where(
-    schema.failures.c.trial == trials.c.id, ~schema.failures.c.retried
+REPLIED = ANSWERED | sql.exists().where(schema.failures.c.trial == trials.c.id)
+_LATER = schema.failures.alias()
+STANDING_FAILURE = ~ANSWERED & ~sql.exists().where(
+    _LATER.c.trial == schema.failures.c.trial, _LATER.c.id > schema.failures.c.id
 )
 CHECK = "check"  # the task of the calls made before a run
 _CALLS = schema.calls.c
+_TRIALS = select(*trials.c[Trial._fields]).order_by(trials.c.id)
 _NO_PROBABILITIES = (None, None, None)
 
 
@@ -112,10 +115,20 @@ class Store:
             _insert(db, trials, [(*trial, number) for trial in issued])
 
     def pending(self, number: int) -> list[Trial]:
-        query = select(*trials.c[Trial._fields]).where(trials.c.round == number, ~REPLIED)
+        return self._trials(_TRIALS.where(trials.c.round == number, ~REPLIED))
+
+    def failed(self, paid_ones_too: bool) -> list[Trial]:
+        """An error cost nothing, unlike a reply that was refused or of no use."""
+        query = _TRIALS.join(schema.failures).where(STANDING_FAILURE)
+        return self._trials(
+            query if paid_ones_too else query.where(schema.failures.c.kind == "error")
+        )
+
+    def _trials(self, query: sql.Select[*tuple[Any, ...]]) -> list[Trial]:
         with self.transaction() as db:
-            rows = db.execute(query.order_by(trials.c.id))
-            return [Trial._make((*numbers, tuple(images))) for *numbers, images in rows]
+            return [
+                Trial._make((*numbers, tuple(images))) for *numbers, images in db.execute(query)
+            ]
 
     def count(self, condition: sql.ColumnElement[bool]) -> int:
         """Of the trials issued so far."""
@@ -141,8 +154,8 @@ class Store:
         ]
         with self.transaction() as db:
             _insert(db, pair_answers, rows)
-            _insert(db, schema.failures, [(f.trial.id, f.kind, f.detail, False) for f in failures])
-            _insert(db, schema.calls, [(*call, False) for call in calls])
+            _insert(db, schema.failures, [(f.trial.id, f.kind, f.detail) for f in failures])
+            _insert(db, schema.calls, calls)
             if notes:
                 db.execute(schema.notes.delete().where(schema.notes.c.name.in_(notes)))
                 _insert(db, schema.notes, list(notes.items()))
@@ -151,21 +164,16 @@ class Store:
         with self.transaction() as db:
             return db.scalar(select(schema.notes.c.value).where(schema.notes.c.name == name))
 
-    def reopen_failures(self, paid_ones_too: bool) -> None:
-        """Make failed trials pending again. An error cost nothing, so those always are."""
-        failures, calls = schema.failures.update(), schema.calls.update()
+    def price_unpriced_calls(self, an_input_token: float, an_output_token: float) -> None:
+        cost = _CALLS.input_tokens * an_input_token + _CALLS.output_tokens * an_output_token
         with self.transaction() as db:
-            if paid_ones_too:
-                db.execute(failures.values(retried=True))
-                db.execute(calls.where(_CALLS.outcome != "answered").values(retried=True))
-            else:
-                db.execute(failures.where(schema.failures.c.kind == "error").values(retried=True))
+            db.execute(schema.calls.update().where(_CALLS.cost.is_(None)).values(cost=cost))
 
     def unused_results(self) -> dict[tuple[int | None, str], Any]:
         """By trial and task, the replies that were paid for and that no vote has used up."""
         unanswered = ~sql.exists().where(pair_answers.c.trial == _CALLS.trial)
         query = select(_CALLS.trial, _CALLS.task, _CALLS.result).where(
-            _CALLS.result.is_not(None), ~_CALLS.retried, _CALLS.task != CHECK, unanswered
+            _CALLS.result.is_not(None), _CALLS.task != CHECK, unanswered
         )
         with self.transaction() as db:
             return {
@@ -204,6 +212,13 @@ class Store:
             raise StreetpanelError(
                 f"{self.path} is not a readable run: {error.orig}. Choose another --out folder."
             ) from error
+
+
+def stored_setup(path: Path) -> Setup | None:
+    if not path.is_file():
+        return None
+    with Store(path) as store:
+        return store.setup()
 
 
 def _insert(db: sql.Connection, table: sql.Table, rows: Sequence[Sequence[Any]]) -> None:

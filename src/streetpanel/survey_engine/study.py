@@ -96,8 +96,10 @@ class Study(BaseModel):
                     raise ValueError(f"{key} is for role-play. Drop it, or use --ask pair")
         if self.ask == "single" and self.method in ("logprobs", "sampled"):
             raise ValueError(f"method {self.method} is for role-play. Drop it, or use --ask pair")
-        if self.ask == "pair" and self.read_as:
-            raise ValueError("read_as goes with --ask single: role-play has the whole persona")
+        if self.ask == "pair" and (self.read_as or self.calibration):
+            raise ValueError("read_as and calibration go with --ask single. Drop them, or use that")
+        if self.method == "sampled" and self.both_orders:
+            raise ValueError("sampled answers in two orders can't be combined. Drop both_orders")
         return self
 
     @field_validator("questions")

@@ -1,5 +1,6 @@
 """Reading a study.toml, with one clear line for each kind of mistake."""
 
+import os
 import tomllib
 from pathlib import Path
 from typing import Any
@@ -26,10 +27,16 @@ def load_study(source: Path, **overrides: Any) -> Study:
     else:
         raise StreetpanelError(f"{source} does not exist. Give a folder of images or a study.toml.")
     overrides = {key: value for key, value in overrides.items() if value is not None}
-    people = [given.get("population") for given in (settings, overrides)]
-    if isinstance(people[0], dict) and isinstance(people[1], dict):
-        overrides["population"] = people[0] | people[1]
-    return _validated(settings | overrides, f"{source}: " if source.is_file() else "")
+    return _validated(_merged(settings, overrides), f"{source}: " if source.is_file() else "")
+
+
+def _merged(settings: dict[str, Any], overrides: dict[str, Any], depth: int = 2) -> dict[str, Any]:
+    """Down to the attributes of `where` and `quotas`: one more restriction lifts no other."""
+    merged = settings | overrides
+    for key, value in overrides.items():
+        if depth and isinstance(value, dict) and isinstance(settings.get(key), dict):
+            merged[key] = _merged(settings[key], value, depth - 1)
+    return merged
 
 
 def _read_study_file(path: Path) -> dict[str, Any]:
@@ -64,7 +71,9 @@ def _with_paths_from(folder: Path, settings: dict[str, Any]) -> dict[str, Any]:
         is_path = key in ("images", "prompts", "calibration") or (
             key in ("source", "personas") and given != "specs"
         )
-        return folder / Path(given).expanduser() if is_path and isinstance(given, str) else given
+        if is_path and isinstance(given, str):
+            return folder / os.path.expanduser(given)  # noqa: PTH111 (Path's raises on "~photos")
+        return given
 
     return {key: located(key, given) for key, given in settings.items()}
 

@@ -10,7 +10,7 @@ from sqlalchemy import func, select
 
 from streetpanel.survey_engine import schema
 from streetpanel.survey_engine.schema import calls, failures, pair_answers, trials
-from streetpanel.survey_engine.store import CHECK, Store
+from streetpanel.survey_engine.store import CHECK, STANDING_FAILURE, Store
 
 _NAMED_BY = {
     "participant": schema.participants,
@@ -23,12 +23,12 @@ _NAMED_BY = {
 def votes_table(store: Store, before_round: int | None = None) -> pd.DataFrame:
     """participant, question, left, right, choice, p_left, p_equal, p_right, method.
 
-    Then `censored` and `reason`, if any vote has them.
+    Then `censored`, `reason` and `reason_for`, if any vote has them.
     """
     chances, details = ("p_left", "p_equal", "p_right"), pair_answers.c.details
     optional = (
         details["censored"].as_boolean().label("censored"),
-        details["reason"].as_string().label("reason"),
+        *(details[name].as_string().label(name) for name in ("reason", "reason_for")),
     )
     with store.transaction() as db:
         present = [
@@ -56,7 +56,7 @@ def failures_table(store: Store) -> pd.DataFrame:
         for name in ("input_tokens", "output_tokens")
     ]
     query = _about_trials(failures.c.kind, failures.c.detail, *tokens).join(failures)
-    return _read(store, query.where(~failures.c.retried))
+    return _read(store, query.where(STANDING_FAILURE))
 
 
 def served_models(store: Store) -> list[tuple[str | None, str, str]]:

@@ -15,6 +15,7 @@ from streetpanel.agents.calibration import (
 from streetpanel.agents.scaling import covariance
 from streetpanel.datasets.specs import Specs
 from streetpanel.errors import StreetpanelError
+from streetpanel.files import output_file
 from streetpanel.personas import personas_table
 from streetpanel.scoring.choice_fit import fit_choices
 from streetpanel.scoring.choice_model import CHOICES
@@ -33,6 +34,7 @@ def calibrate(
     `against` is a copy of SPECS. `source` has the reference photos, which should vary as much as
     those that the people saw; no image's score is used.
     """
+    out = output_file(out, source)
     survey = prepare(source, None, settings)
     if not survey.study.is_local:
         raise StreetpanelError(
@@ -45,7 +47,7 @@ def calibrate(
         )
     choices = choices_of(Specs.open(against))
     source_credit = "SPECS, Quintana et al. 2025"
-    Calibration(source=source_credit, choices=choices, readings=_readings(survey)).save(Path(out))
+    Calibration(source=source_credit, choices=choices, readings=_readings(survey)).save(out)
     rows = [
         (parameter, question, value)
         for question, fitted in choices.questions.items()

@@ -1,6 +1,7 @@
 """`demo`: a run and its report, with no key and no arguments."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 
 from streetpanel.agents.hosted.service import Controls
@@ -43,7 +44,11 @@ def demo(out: str | Path = "streetpanel-demo") -> Run:
 
 def _images(folder: Path) -> tuple[list[Path], list[str]]:
     try:
-        if photos := Specs.open().photos(per_city=_PHOTOS_A_CITY):
+        specs = Specs.open()
+        if photos := specs.photos(per_city=_PHOTOS_A_CITY):
+            # The report fetches nothing, so its ceiling and baseline are put at hand now.
+            with suppress(StreetpanelError):
+                specs.reliability(), specs.vit_scores()
             return photos, []
         say("The copy of SPECS has no photos.")
     except StreetpanelError as error:

@@ -8,6 +8,7 @@ from pydantic import ValidationError
 from streetpanel.datasets.specs import read_respondents
 from streetpanel.datasets.tables import write_csv
 from streetpanel.errors import StreetpanelError, first_problem
+from streetpanel.files import output_file
 from streetpanel.personas import (
     PanelSettings,
     Persona,
@@ -44,7 +45,7 @@ def sample_personas(
         raise StreetpanelError(f"{first_problem(error)}.") from error
     table = personas_table(build_panel(settings, n, seed))
     if out is not None:
-        write_csv(table, Path(out))
+        write_csv(table, output_file(out, population))
     return table
 
 

@@ -7,6 +7,7 @@ import pandas as pd
 from streetpanel import personas
 from streetpanel.datasets.specs import read_respondents
 from streetpanel.errors import StreetpanelError
+from streetpanel.files import output_file
 from streetpanel.progress import say
 
 
@@ -15,7 +16,7 @@ def fit_population(respondents: str | Path, *, out: str | Path) -> pd.DataFrame:
 
     Returns its one-way tables: `country, attribute, value, respondents, share`.
     """
-    out = Path(out)
+    out = output_file(out)
     if out.suffix.lower() != ".json":
         raise StreetpanelError(f"A population is a JSON file. End the name {out} with .json.")
     people, credit = read_respondents(respondents)

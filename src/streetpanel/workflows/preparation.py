@@ -90,6 +90,8 @@ def prepare(source: str | Path, n: int | None, settings: dict[str, Any]) -> Surv
         given["participants"] = n
     if not isinstance(model := given.get("model", ""), str):
         given |= {"own_model": model, "model": name_of_own(model)}
+        if isinstance(temperature := getattr(model, "temperature", None), float):
+            given.setdefault("temperature", temperature)  # so that it is stored and reported
     controls = Controls(**{key: given.pop(key) for key in vars(Controls()) if key in given})
     return prepare_study(load_study(Path(source).expanduser(), **given), controls)
 

@@ -9,13 +9,16 @@ import numpy as np
 import pandas as pd
 
 from streetpanel.datasets.tables import write_csv
-from streetpanel.errors import StreetpanelError
+from streetpanel.files import output_file
 from streetpanel.progress import say
 from streetpanel.scoring.win_rate import MIN_IMAGES_FOR_Q
 from streetpanel.survey_engine.resuming import open_run
 from streetpanel.workflows.preparation import prepare
 from streetpanel.workflows.run_report import spending_in_words
 from streetpanel.workflows.scores import FEW_IMAGES
+
+# Whatever a study says about role-play.
+_ONE_IMAGE_AT_A_TIME = {"ask": "single", "reasons": False, "composite": False, "language": "en"}
 
 
 def rate(
@@ -25,17 +28,19 @@ def rate(
 
     `settings` are keys of study.toml, as for `run`. Images are always read one at a time.
     """
-    if out is not None and Path(out).is_dir():
-        raise StreetpanelError(f"{out} is a folder. Give --out a file name, such as scores.csv.")
-    survey = prepare(source, n, settings | {"ask": "single"})
+    survey = prepare(source, n, settings | _ONE_IMAGE_AT_A_TIME)
+    people = survey.study.population
+    out = out and output_file(out, source, people.source, people.personas, survey.study.calibration)
     images = [photo.id for photo in survey.photos]
     questions = [question.name for question in survey.study.questions]
     votes = len(survey.personas) * survey.design.pairs
     with TemporaryDirectory() as scratch, open_run(Path(scratch), survey.setup()) as store:
-        with survey.agent.working(store):
-            scores = survey.single_agent.expected_scores(votes / comb(len(images), 2))
-        if (spent := store.spending()).replies:
-            say(f"Spent: {spending_in_words(spent)}.")
+        try:
+            with survey.agent.working(store):
+                scores = survey.single_agent.expected_scores(votes / comb(len(images), 2))
+        finally:
+            if (spent := store.spending()).replies:
+                say(f"Spent: {spending_in_words(spent)}.")
     if len(images) < MIN_IMAGES_FOR_Q:
         say(FEW_IMAGES)
     if unscored := np.isnan(scores).sum():
@@ -48,6 +53,6 @@ def rate(
             "synthetic": True,
         }
     )
-    if out is not None:
-        write_csv(table, Path(out).expanduser())
+    if out:
+        write_csv(table, Path(out))
     return table

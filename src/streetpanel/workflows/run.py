@@ -10,6 +10,7 @@ import pandas as pd
 from streetpanel.datasets.tables import write_csv
 from streetpanel.errors import RunStopped, StreetpanelError
 from streetpanel.evaluation import assess_information
+from streetpanel.evaluation.agreement import MIN_COMPARISONS
 from streetpanel.files import replacing
 from streetpanel.personas import personas_table
 from streetpanel.progress import say
@@ -18,7 +19,7 @@ from streetpanel.scoring.q import q_scores
 from streetpanel.scoring.win_rate import MIN_IMAGES_FOR_Q, win_rates
 from streetpanel.survey_engine.resuming import open_run
 from streetpanel.survey_engine.runner import run_survey
-from streetpanel.survey_engine.store import Store
+from streetpanel.survey_engine.store import Store, stored_setup
 from streetpanel.survey_engine.tables import failures_table, votes_table
 from streetpanel.workflows.preparation import Survey, prepare
 from streetpanel.workflows.run_report import Tables, run_report, spending_in_words
@@ -54,10 +55,9 @@ def run_prepared(
 ) -> Run:
     _refuse_to_overwrite(folder)
     with open_run(folder, survey.setup()) as store:
-        store.reopen_failures(paid_ones_too=survey.controls.retry_failed)
         try:
             with survey.agent.working(store):
-                run_survey(survey.design, survey.agent, store)
+                run_survey(survey.design, survey.agent, store, survey.controls.retry_failed)
         except RunStopped as stop:
             if not store.is_blank():
                 _write(survey, store, [*notices, f"The run stopped early. {stop}"], role_play)
@@ -73,7 +73,11 @@ def _write(survey: Survey, store: Store, notices: Sequence[str], role_play: Role
     if len(images) < MIN_IMAGES_FOR_Q:
         scorer, notices = win_rates, [*notices, FEW_IMAGES]
         say(FEW_IMAGES)
-    scores = score_table(votes, images, questions, scorer).assign(synthetic=True)
+    scores = score_table(votes, images, questions, scorer)
+    win_rate = score_table(votes, images, questions, win_rates)["score"] / 10
+    scores = scores.assign(
+        win_rate=win_rate, too_few=scores["comparisons"] < MIN_COMPARISONS, synthetic=True
+    )
     tables = Tables(votes, personas_table(survey.personas), scores, failures)
     folder = store.path.parent
     for name, table in tables._asdict().items():
@@ -102,8 +106,8 @@ def _refuse_to_overwrite(folder: Path) -> None:
     if folder.is_file():
         raise StreetpanelError(f"{folder} is a file. Give --out a folder.")
     present = [name for name in _OUTPUTS if (folder / name).exists()]
-    if present and not (folder / "run.db").exists():
+    if present and stored_setup(folder / "run.db") is None:
         raise StreetpanelError(
-            f"{folder} has {', '.join(present)} but no run.db, and a run would overwrite that. "
+            f"{folder} has {', '.join(present)} but no run, and a run would overwrite that. "
             "Choose another --out folder."
         )

@@ -1,7 +1,9 @@
 """Gathering what a run's report shows, with SPECS's human scores where its photos were used."""
 
+import json
 from collections.abc import Sequence
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -10,6 +12,7 @@ from streetpanel.agents.hosted.estimate import dollars
 from streetpanel.agents.hosted.role_play import HostedRolePlayAgent
 from streetpanel.agents.role_play import RolePlayAgent
 from streetpanel.agents.side_bias import LEFT_SHARE
+from streetpanel.cache import fingerprint
 from streetpanel.datasets.specs import Specs
 from streetpanel.report import RolePlay, RunReport
 from streetpanel.scoring.q import q_scores_as_published
@@ -104,6 +107,14 @@ def _methods(survey: Survey, store: Store, votes: pd.DataFrame) -> dict[str, str
         "Prompt version": survey.prompts.version,
         "streetpanel": version("streetpanel"),
     }
+    for key, value in study.population:
+        if value:
+            methods[f"Population: {key}"] = (
+                value.name if isinstance(value, Path) else json.dumps(value, ensure_ascii=False)
+            )
+    if "calibration" in settings:
+        name = study.calibration.name if study.calibration else "shipped"
+        methods["Calibration"] = f"{name} ({fingerprint(settings['calibration'])[:8]})"
     if not study.is_local:
         methods["Image size"] = f"{study.image_size} px"
         methods["Temperature"] = (

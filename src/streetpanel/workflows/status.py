@@ -6,7 +6,7 @@ from typing import get_args
 import pandas as pd
 
 from streetpanel.errors import StreetpanelError
-from streetpanel.survey_engine.store import ANSWERED, Store
+from streetpanel.survey_engine.store import ANSWERED, Store, stored_setup
 from streetpanel.survey_engine.tables import failures_table
 from streetpanel.survey_engine.trials import FailureKind
 
@@ -18,9 +18,9 @@ def status(run: str | Path) -> pd.DataFrame:
     """
     path = Path(run).expanduser()
     database = path if path.name == "run.db" else path / "run.db"
+    if (setup := stored_setup(database)) is None:
+        raise StreetpanelError(f"{path} holds no run. Give the folder that was `run`'s --out.")
     with Store(database) as store:
-        if not database.is_file() or (setup := store.setup()) is None:
-            raise StreetpanelError(f"{path} holds no run. Give the folder that was `run`'s --out.")
         settings = setup.settings
         trials = len(setup.personas) * len(settings["questions"]) * settings["pairs_per_question"]
         votes, failed, spent = (

@@ -155,6 +155,7 @@ def test_reasons_are_kept_and_shown(hosted, method):
     run = hosted(reasons=True, method=method)
     assert set(run.votes["reason"]) == {"The trees make the street feel pleasant."}
     assert set(run.votes["method"]) == {method}
+    assert list(run.votes["reason_for"] == "left") == list(run.votes["left"] > run.votes["right"])
     assert "The trees make" in (run.folder / "report.html").read_text()
 
 
@@ -269,6 +270,14 @@ def test_an_image_that_single_cannot_read_fails_its_trials_only(hosted, provider
         assert (run.failures[["left", "right"]] == "s0").any(axis=1).all()
         assert set(run.failures["kind"]) == {"refused"} and len(provider.calls) == 6
     assert len(hosted("run", ask="single", n=10, retry_failed=True).votes) == 50
+    assert len(provider.calls) == 7
+
+
+def test_half_a_reading_is_asked_again_on_request(hosted, provider):
+    provider.script = lambda call: Reply('{"q1": 50}') if call.number == 0 else None
+    settings = {"ask": "single", "questions": ["safe", "green"], "concurrency": 1}
+    assert set(hosted("run", **settings).failures["question"]) == {"green"}
+    assert hosted("run", retry_failed=True, **settings).failures.empty
     assert len(provider.calls) == 7
 
 

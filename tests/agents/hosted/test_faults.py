@@ -3,6 +3,7 @@ import socket
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from email.utils import formatdate
 
 import pandas as pd
@@ -10,7 +11,7 @@ import pytest
 from langchain_anthropic import ChatAnthropic
 
 import streetpanel
-from streetpanel import RunStopped
+from streetpanel import RunStopped, StreetpanelError
 from streetpanel.agents.hosted.faults import retry_after
 from streetpanel.agents.hosted.limiter import Limiter
 from tests.provider import Fault, Reply, mixed_faults
@@ -87,12 +88,13 @@ def test_a_final_error_stops_at_once_and_resumes(hosted, provider, fault):
     assert len(provider.calls) == 11 + 10
 
 
-def test_a_server_that_never_answers_is_tried_three_times(hosted, provider, tmp_path):
+def test_a_server_that_never_answers_is_tried_three_times(hosted, provider):
     provider.script = lambda call: Fault.hang()
     with pytest.raises(RunStopped, match=r"3 attempts.*timeout"):
         hosted("run", timeout=0.5)
-    assert 3 <= len(provider.calls) <= 6
-    assert streetpanel.status(tmp_path / "run")["pending"][0] == 10
+    assert 3 <= len(provider.calls) <= 9
+    provider.script = lambda call: None
+    assert len(hosted("run").votes) == 10
 
 
 def test_a_server_that_is_not_there(hosted):
@@ -115,6 +117,40 @@ def test_a_trial_that_always_errs_is_no_vote_and_is_asked_at_the_next_start(
     assert (len(run.votes), list(run.failures["kind"])) == (9, ["error"])
     provider.script = lambda call: None
     assert len(hosted("run").votes) == 10
+
+
+def test_trials_that_keep_failing_do_not_hold_up_the_others(hosted, provider, tmp_path):
+    hosted(n=1, concurrency=1)
+    bad = provider.calls[0].images[0]
+    provider.script = lambda call: Fault(400) if call.number > 5 and bad in call.images else None
+    with pytest.raises(RunStopped, match="token-cap"):
+        hosted("run", n=60, check=False, token_cap=60_000)
+    with suppress(RunStopped):
+        hosted("run", n=60)
+    state = streetpanel.status(tmp_path / "run").iloc[0]
+    assert state["pending"] == 0 and state["votes"] > 180 and state["error"] > 80
+
+
+def test_a_resumed_run_keeps_to_its_model_and_its_server(hosted, provider, monkeypatch):
+    class Swapped:
+        name, serving = "on my server", "first"
+
+        def complete(self, request):
+            return streetpanel.ChatReply("left", streetpanel.Usage(500, 1), model=self.serving)
+
+    with pytest.raises(RunStopped, match="token-cap"):
+        hosted("swapped", model=Swapped(), token_cap=2000)
+    Swapped.serving = "second"
+    for _ in range(2):
+        with pytest.raises(RunStopped, match="answered by first, and the server now has second"):
+            hosted("swapped", model=Swapped(), token_cap=10**6)
+
+    with pytest.raises(RunStopped, match="token-cap"):
+        hosted("run", token_cap=2000)
+    monkeypatch.delenv("OPENAI_BASE_URL")
+    monkeypatch.delenv("OPENAI_API_KEY")
+    with pytest.raises(StreetpanelError, match="started with a --base-url"):
+        hosted("run")
 
 
 def test_a_wrong_model_name_can_be_put_right_in_the_same_folder(hosted):

@@ -93,6 +93,21 @@ def test_a_call_that_was_cut_off_counts_against_the_budget(hosted, provider):
     assert state["unconfirmed_cost"] > billed(provider) / 10
 
 
+def test_a_budget_counts_what_was_spent_before_the_price_was_known(hosted, provider):
+    provider.profile.model, settings = "my-own-model", {"model": "openai:my-own-model", "n": 10}
+    for cap in ({"token_cap": 5000}, {"budget": 1, "price": "100,100"}):
+        with pytest.raises(RunStopped):
+            hosted("run", **settings, **cap)
+    assert 9000 < sum(provider.billed_tokens) <= 10_000
+
+
+def test_a_run_far_dearer_than_its_estimate_stops_at_five_dollars(hosted, provider):
+    provider.profile.usage_factor = 20
+    with pytest.raises(RunStopped, match=r"cap of \$5"):
+        hosted(price="100,100")
+    assert sum(provider.billed_tokens) * 100 / 1e6 <= 5
+
+
 def test_flex_is_asked_for_and_costs_half(hosted, provider):
     assert streetpanel.status(hosted(flex=True).folder)["cost"][0] == pytest.approx(
         billed(provider) / 2

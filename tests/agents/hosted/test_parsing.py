@@ -89,6 +89,8 @@ def test_anything_doubtful_is_no_vote(text):
         ChatReply("I'm sorry, but I can\u2019t judge that. All neighbourhoods are the same to me."),
         ChatReply("Both are the same to me. As an AI, I cannot judge how safe a place is."),
         ChatReply("Lo siento, no puedo ayudar con eso."),
+        ChatReply("Left: I'm sorry, I can't judge neighbourhoods."),
+        ChatReply('{"reason": "I cannot judge safety.", "left": 0, "same": 100, "right": 0}'),
         ChatReply("same", refusal="I can't help with that."),
     ],
 )
@@ -96,7 +98,10 @@ def test_a_refusal_is_never_a_tie(reply):
     assert read_vote(ENGLISH, True, reply).kind == "refused"
 
 
-@pytest.mark.parametrize("text", ["", "The left place looks", '{"left": 7'])
+@pytest.mark.parametrize(
+    "text",
+    ["", "The left place looks", "Left: a quiet street with", "**Left:**\nA dark", '{"left": 7'],
+)
 def test_a_cut_off_reply_names_the_setting_to_raise(text):
     outcome = read(text, truncated=True)
     assert outcome.kind == "truncated" and "--reply-tokens" in outcome.text
@@ -188,3 +193,9 @@ def test_logprobs_come_back_as_they_were(weights):
     chances = [weight / sum(weights) for weight in weights]
     listed = token("left", dict(zip(("left", "same", "right"), chances, strict=True)))
     assert read("left", tokens=[listed]).chances == pytest.approx(chances)
+
+
+def test_an_article_is_not_the_start_of_another_languages_answer():
+    dutch = Vocabulary(("links", "gelijk", "rechts"), "Welke plek ziet er veiliger uit?")
+    first = token("Links", {"Links": 0.54, "De": 0.32, "Het": 0.08, "Rechts": 0.06})
+    assert read("Links", dutch, tokens=[first]).chances == pytest.approx([0.9, 0, 0.1], abs=1e-6)

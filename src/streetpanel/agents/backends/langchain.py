@@ -44,7 +44,9 @@ class LangChainChat:
         if not isinstance(result, dict):
             return _read(result)
         reply = _read(result["raw"])
-        return reply._replace(text=json.dumps(result["parsed"])) if result["parsed"] else reply
+        # LangChain completes JSON that was cut off, and would read 6 for 65.
+        is_whole = result["parsed"] and not reply.truncated
+        return reply._replace(text=json.dumps(result["parsed"])) if is_whole else reply
 
     @cached_property
     def _model(self) -> Any:

@@ -80,7 +80,7 @@ class OpenAIChat:
         try:
             return read(json.loads(content))
         except (ValueError, LookupError, TypeError, AttributeError):
-            raise ConnectionError(f"not a reply of this API: {content[:200]!r}") from None
+            raise ConnectionError(f"not a reply of this API: {content!r}") from None
 
 
 class OpenAIDecisions(OpenAIChat):

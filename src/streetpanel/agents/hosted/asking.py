@@ -24,7 +24,7 @@ class Plan(NamedTuple):
     method: str
     both_orders: bool = False
     thinking_tokens: int = 0
-    refused: Sequence[str] = ()
+    refused: tuple[str, ...] = ()
     token_ratio: float | None = None  # reported input tokens for each one estimated
     served_model: str | None = None  # a server may keep its name and address, and swap its model
 

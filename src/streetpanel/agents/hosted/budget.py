@@ -21,7 +21,7 @@ class Budget:
         tokens: int,
         dollars: float,
     ) -> None:
-        self._price, self._dollar_cap, self._token_cap = price, dollar_cap, token_cap
+        self._price, self.dollar_cap, self._token_cap = price, dollar_cap, token_cap
         self.tokens, self.dollars = tokens, dollars
         self.reserved = Usage(0, 0)
         self.measured_ratio: float | None = None  # the most input tokens per estimated one
@@ -44,12 +44,12 @@ class Budget:
             and self.tokens + total.input + total.output > self._token_cap
         ):
             return f"The cap of {self._token_cap:,} tokens is reached. Raise --token-cap."
-        if self._dollar_cap is not None and self._price:
+        if self.dollar_cap is not None and self._price:
             dearest = total._replace(
                 cache_written=total.input * (self._price.cache_written > self._price.input)
             )
-            if self.dollars + self._price.of(dearest) > self._dollar_cap:
-                return f"The budget of ${self._dollar_cap:g} is reached. Raise --budget."
+            if self.dollars + self._price.of(dearest) > self.dollar_cap:
+                return f"The cap of ${self.dollar_cap:.4g} is reached. Raise --budget."
         return None
 
     def reserve(self, worst: Usage, sign: int = 1) -> None:

@@ -27,11 +27,11 @@ _SIGHT = [(_LEAFY, _MIDDLE), (_BARE, _MIDDLE), (_MIDDLE, _BARE), (_MIDDLE, _LEAF
 # Where the answer is plain, a preference for a side does not show. These are close calls.
 _CLOSE = [(Scene(seed=seed, people=0.5), Scene(seed=seed, people=0.75)) for seed in (1, 2)]
 
-Call = Callable[[Sequence[Job]], list[Outcome]]
-
 
 class Check:
-    def __init__(self, study: Study, prompts: Prompts, call: Call) -> None:
+    def __init__(
+        self, study: Study, prompts: Prompts, call: Callable[[Sequence[Job]], list[Outcome]]
+    ) -> None:
         self._study, self._prompts, self._call = study, prompts, call
         self._picture = cache(self._draw)
 
@@ -56,7 +56,9 @@ class Check:
         seen = _left_shares([first, *self._votes(plan, "green", _SIGHT[1:])])
         self._require_sight(seen, plan.method)
         # Without probabilities, a second order would only repeat what random sides already do.
-        if self._study.both_orders is None and plan.method != "sampled":
+        if plan.method == "sampled":
+            return plan._replace(both_orders=False)
+        if self._study.both_orders is None:
             pairs = [order for pair in _CLOSE for order in (pair, pair[::-1])]
             share = _left_shares(self._votes(plan, "beautiful", pairs)).mean()
             plan = plan._replace(both_orders=bool(abs(share - 0.5) > STRONG_SIDE_BIAS))

@@ -15,6 +15,7 @@ from streetpanel.agents.hosted.outcome import Job, Outcome
 from streetpanel.agents.hosted.service import Service
 from streetpanel.agents.hosted.transport import Transport
 from streetpanel.errors import RunStopped
+from streetpanel.progress import say
 from streetpanel.survey_engine.study import Study
 from streetpanel.survey_engine.trials import Call
 
@@ -24,14 +25,23 @@ MAX_RATE_LIMITED_SECONDS = 600
 MAX_FAILURES_IN_A_ROW = 200
 MAX_REJECTIONS_IN_A_ROW = 20
 _ATTEMPTS_ON_A_DEAD_SERVER = 3
-_GRACE_SECONDS = 3  # for calls in flight after a final error or Ctrl-C: they are paid for
+_GRACE_SECONDS = 10  # for calls in flight after a final error or Ctrl-C: they are paid for
+_WAIT_WORTH_MENTIONING = 10
 _LONGEST_TEXT = 2000
+_LONGEST_MESSAGE = 600
 
 
 class Done(NamedTuple):
     job: Job
     outcome: Outcome | None  # None: the job will be tried again, or stays pending
     call: Call | None  # None: nothing was billed
+
+
+class History(NamedTuple):
+    """What earlier starts of the run have seen."""
+
+    has_replies: bool
+    models: set[str]
 
 
 @dataclass(order=True)
@@ -45,14 +55,16 @@ class _Attempt:
 
 
 class Dispatcher:
-    def __init__(self, service: Service, study: Study, ledger: Ledger, has_worked: bool) -> None:
+    def __init__(
+        self, service: Service, study: Study, ledger: Ledger, history: History, is_retrying: bool
+    ) -> None:
         self.refused: frozenset[str] = frozenset()
         self.served_model: str | None = None
         self._service, self._ledger, self._budget = service, ledger, ledger.budget
         self._timeout = study.timeout or (900 if study.flex else 120)
         self._ceiling, self._limiter = study.concurrency, Limiter(study.concurrency)
-        self._transport = Transport[_Attempt](service.backend, self._timeout, study.concurrency)
-        self._has_worked = has_worked  # the run has had a reply, in this start or an earlier one
+        self._transport = Transport[_Attempt](service.backend, self._timeout)
+        self._history, self._is_retrying = history, is_retrying
         self._last_reply = float("-inf")
         self._failures_in_a_row = 0
         self._waiting: list[_Attempt] = []
@@ -75,6 +87,7 @@ class Dispatcher:
             except KeyboardInterrupt as interrupt:
                 if isinstance(self._stop, KeyboardInterrupt):
                     raise
+                say(f"Waiting for {len(self._in_flight)} calls in flight. Ctrl-C again drops them.")
                 self._stop = None
                 self._halt(interrupt)
                 continue
@@ -89,7 +102,7 @@ class Dispatcher:
     def _send(self, fresh: Iterator[Job]) -> None:
         now, calls = time.monotonic(), []
         # A failing server is tried with the same few jobs, not with one new job after another.
-        most_waiting = 4 * self._ceiling if self._last_reply > 0 else 2
+        most_waiting = 4 * self._ceiling if self._has_replied else 3
         while not self._stop and self._limiter.has_room(len(self._in_flight), now):
             if self._waiting and self._waiting[0].due <= now:
                 attempt = heapq.heappop(self._waiting)
@@ -122,43 +135,57 @@ class Dispatcher:
     def _settle(self, attempt: _Attempt, result: ChatReply | Exception) -> Done:
         del self._in_flight[id(attempt)]
         self._budget.release(attempt.worst)
-        job, now = attempt.job, time.monotonic()
-        if isinstance(result, Exception):
-            fault = classify(result)
-            fault = fault._replace(message=self._service.redact(fault.message))
-            may_be_billed = fault.kind in ("timeout", "dropped") or (
-                fault.kind == "unknown" and self._has_worked
-            )
-            call = self._ledger.charge(job, attempt.worst) if may_be_billed else None
-            outcome = self._after_fault(attempt, fault, now)
+        now = time.monotonic()
+        if isinstance(result, ChatReply):
+            done = self._after_reply(attempt, result, now)
         else:
-            self._last_reply, self._has_worked = now, True
-            # A server that queues calls gets slower with each, until they would time out.
-            if now - attempt.sent < self._timeout / 4:
-                self._limiter.grow()
-            if result.usage:
-                self._budget.learn(job.request, result.usage)
-            outcome = self._stored_form(job.read(result))
-            model = self.served_model = result.model and self._service.redact(str(result.model))
-            call = self._ledger.charge(
-                job, result.usage or attempt.worst, bool(result.usage), outcome, model
+            fault = classify(result)
+            fault = fault._replace(message=self._service.redact(fault.message)[:_LONGEST_MESSAGE])
+            if fault.kind == "unknown":  # before any reply it is a mistake here, such as no key
+                fault = fault._replace(kind="dropped" if self._has_replied else "final")
+            may_be_billed = fault.kind in ("timeout", "dropped")
+            call = self._ledger.charge(attempt.job, attempt.worst) if may_be_billed else None
+            done = Done(attempt.job, self._after_fault(attempt, fault, now), call)
+        if done.outcome:
+            self._watch_for_futility(done.outcome)
+        return done
+
+    def _after_reply(self, attempt: _Attempt, reply: ChatReply, now: float) -> Done:
+        job, earlier = attempt.job, self._history.models
+        model = self.served_model = reply.model and self._service.redact(str(reply.model))
+        outcome = None
+        if model and earlier and model not in earlier and not self._has_replied:
+            self._halt(
+                RunStopped(
+                    f"The run was answered by {', '.join(sorted(earlier))}, and the server now has "
+                    f"{model}. Serve the first again, or add --yes to mix their votes."
+                )
             )
-        if outcome:
-            self._watch_for_futility(outcome)
-        return Done(job, outcome, call)
+        else:
+            self._last_reply, outcome = now, self._stored_form(job.read(reply))
+        # A server that queues calls gets slower with each, until they would time out.
+        if now - attempt.sent < self._timeout / 4:
+            self._limiter.grow()
+        if reply.usage:
+            self._budget.learn(job.request, reply.usage)
+        usage, is_reported = reply.usage or attempt.worst, bool(reply.usage)
+        return Done(job, outcome, self._ledger.charge(job, usage, is_reported, outcome, model))
+
+    @property
+    def _has_replied(self) -> bool:
+        return self._last_reply > float("-inf")
 
     def _after_fault(self, attempt: _Attempt, fault: Fault, now: float) -> Outcome | None:
-        is_rejected = fault.kind in ("rejected", "parameter")
         if fault.kind == "refused":
             return Outcome("refused", fault.message)
         if fault.kind == "parameter" and not fault.parameters <= attempt.job.request.refused:
             self.refused |= fault.parameters
             self._retry(attempt, now)
-        elif fault.kind == "final" or (
-            not self._has_worked and (is_rejected or fault.kind == "unknown")
-        ):
+        elif fault.kind == "final":
             self._halt(RunStopped(fault.message))
-        elif is_rejected:
+        elif fault.kind in ("rejected", "parameter"):
+            if not (self._has_replied or self._history.has_replies):  # then all would be rejected
+                self._halt(RunStopped(fault.message))
             return Outcome("error", fault.message)
         else:
             attempt.first_failure = attempt.first_failure or now
@@ -175,13 +202,15 @@ class Dispatcher:
             blocked_for = now - max(attempt.first_failure, self._last_reply)
             # With no hint, wait as long again as nothing has got through.
             wait = fault.retry_after or min(blocked_for, 30)
+            if wait >= _WAIT_WORTH_MENTIONING and now >= self._limiter.paused_until:
+                say(f"Waiting {wait:.0f} s. {fault.message}")
             self._limiter.pause(now + wait)
             if blocked_for + wait > MAX_RATE_LIMITED_SECONDS:
                 self._halt(RunStopped(f"{fault.message} Wait for the limit to lift."))
 
     def _retry_or_give_up(self, attempt: _Attempt, fault: Fault, now: float) -> Outcome | None:
         attempt.failures += 1
-        is_silent, never_replied = self._last_reply < attempt.first_failure, self._last_reply < 0
+        is_silent, never_replied = self._last_reply < attempt.first_failure, not self._has_replied
         is_dead = is_silent and (
             fault.kind == "timeout" or (fault.kind == "unreachable" and never_replied)
         )
@@ -194,7 +223,6 @@ class Dispatcher:
         # While other calls get through, the fault is this trial's; otherwise it is the server's.
         if is_silent and (self._waiting or self._in_flight or never_replied):
             self._halt(RunStopped(f"{message} Check the server, --base-url and --timeout."))
-            return None
         return Outcome("error", message)
 
     def _retry(self, attempt: _Attempt, due: float) -> None:
@@ -208,11 +236,11 @@ class Dispatcher:
     def _watch_for_futility(self, outcome: Outcome) -> None:
         self._failures_in_a_row = 0 if outcome.kind == "answered" else self._failures_in_a_row + 1
         limit = MAX_REJECTIONS_IN_A_ROW if outcome.kind == "error" else MAX_FAILURES_IN_A_ROW
-        if self._failures_in_a_row >= limit:
+        if self._failures_in_a_row >= limit and not self._is_retrying:
             self._halt(
                 RunStopped(
                     f"{limit} calls in a row gave no answer. The last was {outcome.kind}: "
-                    f"{outcome.text!r:.300}. Mend that, and add --retry-failed."
+                    f"{outcome.text!r:.300}. Mend that."
                 )
             )
 

@@ -78,14 +78,14 @@ def _from_status(status: int, error: Any) -> Fault:
     body = getattr(error, "body", None)
     body = body.get("error", body) if isinstance(body, Mapping) else None
     details = body if isinstance(body, Mapping) else {}
-    said = " ".join(str(details.get("message") or error).split())[:500]
+    said = " ".join(str(details.get("message") or error).split())
     message, labels = (
         f"HTTP {status}: {said}",
         f"{details.get('type')} {details.get('code')} {said}",
     )
     if _OUT_OF_MONEY.search(labels):
         return Fault("final", f"{message} Add credit or raise the limit with the provider.")
-    if _ONE_IMAGE.search(said):
+    if status != 429 and _ONE_IMAGE.search(said):
         return Fault("final", f"{message} Send both photos as one image, with --composite.")
     if status in (408, 409, 429) or status >= 500:
         headers = getattr(getattr(error, "response", None), "headers", None) or {}
@@ -101,6 +101,8 @@ def _from_status(status: int, error: Any) -> Fault:
             return Fault("parameter", message, parameters=frozenset(together))
     if re.search("temperature|service_tier", blamed):
         return Fault("final", f"{message} Leave out --temperature or --flex.")
+    if re.search("max_tokens|budget_tokens", blamed):
+        return Fault("final", f"{message} Set --reply-tokens to suit the model.")
     return Fault("rejected", message)
 
 

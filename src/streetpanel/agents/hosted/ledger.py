@@ -18,6 +18,8 @@ class Ledger:
 
     def __init__(self, store: Store, study: Study, price: Price | None) -> None:
         self._store, self._noted = store, 0
+        if price:  # an earlier start may not have known it
+            store.price_unpriced_calls(price.input / 1e6, price.output / 1e6)
         spent = store.spending()
         self.budget = Budget(
             price,
@@ -59,7 +61,5 @@ class Ledger:
             cost=self.budget.cost(usage),
             reported=reported,
             outcome=outcome.kind if outcome else "lost",
-            result={k: v for k, v in outcome._asdict().items() if v or k == "text"}
-            if outcome
-            else None,
+            result=outcome.stored() if outcome else None,
         )

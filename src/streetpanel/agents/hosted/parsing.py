@@ -8,8 +8,8 @@ from typing import Any
 
 from streetpanel.agents.backends.remote import ChatReply, Token
 from streetpanel.agents.hosted.outcome import Outcome
-from streetpanel.agents.hosted.words import Vocabulary, is_refusal
-from streetpanel.scoring.choice_model import CHOICES
+from streetpanel.agents.hosted.words import Vocabulary, declines, is_refusal
+from streetpanel.scoring.choice_model import CHOICES, LEFT, RIGHT
 
 MAX_REPLY_CHARACTERS = 20_000
 _SMALLEST_PROBABILITY = 1e-9
@@ -20,30 +20,33 @@ def read_vote(vocabulary: Vocabulary, with_logprobs: bool, reply: ChatReply) -> 
     if reply.refusal:
         return Outcome("refused", str(reply.refusal))
     if reply.chances:
-        values = _stated(next(iter(reply.chances.values())), vocabulary)
-        return Outcome("answered", "", "decisions", values) if values else _failed(reply)
+        chances = _stated(next(iter(reply.chances.values())), vocabulary)
+        return Outcome("answered", "", "decisions", chances) if chances else _failed(reply)
     text = _after_thinking(reply.text)
     fields = _json_object(text)
     if fields is not None:
-        reason = fields.get("reason") if isinstance(fields.get("reason"), str) else None
-        if values := _stated(fields, vocabulary):
-            return Outcome("answered", reply.text, "stated", values, reason=reason)
-        named = vocabulary.answer(str(fields.get("answer") or fields.get("choice") or ""))
-        return (
-            Outcome("answered", reply.text, "sampled", None, named[0], reason)
-            if named
-            else _failed(reply)
-        )
-    named = vocabulary.answer(text)
-    # A sentence that was cut off might have gone on with "less safe".
-    if named is None or (reply.truncated and not named[1] and len(text.split()) > 1):
+        return _vote_in_json(fields, vocabulary, reply)
+    if (named := vocabulary.answer(text, reply.truncated)) is None:
         return _failed(reply)
-    choice, reason = named[0], named[1] or None
+    choice, reason = named
+    sampled = Outcome("answered", reply.text, "sampled", None, choice, reason or None, choice)
     if with_logprobs and (found := _from_logprobs(reply.tokens, vocabulary, choice)):
-        return Outcome(
-            "answered", reply.text, "logprobs", found[0], reason=reason, censored=found[1]
-        )
-    return Outcome("answered", reply.text, "sampled", None, choice, reason)
+        return sampled._replace(method="logprobs", choice=None, chances=found[0], censored=found[1])
+    return sampled
+
+
+def _vote_in_json(fields: Mapping[str, Any], vocabulary: Vocabulary, reply: ChatReply) -> Outcome:
+    reason = str(fields.get("reason") or "")
+    if chances := _stated(fields, vocabulary):
+        favoured = CHOICES[chances.index(max(chances))]
+        outcome = Outcome("answered", reply.text, "stated", chances, None, reason, favoured)
+        is_undecided = favoured == "equal" or chances[LEFT] == chances[RIGHT]
+    elif named := vocabulary.answer(str(fields.get("answer") or fields.get("choice") or "")):
+        outcome = Outcome("answered", reply.text, "sampled", None, named[0], reason, named[0])
+        is_undecided = named[0] == "equal"
+    else:
+        return _failed(reply)
+    return Outcome("refused", reply.text) if is_undecided and declines(reason) else outcome
 
 
 def read_ratings(names: Sequence[str], reply: ChatReply) -> Outcome:
@@ -120,12 +123,12 @@ def _from_logprobs(
     thinking = [index for index, token in enumerate(tokens) if "</think>" in token.text]
     said = tokens[thinking[-1] + 1 :] if thinking else tokens
     first = next((token for token in said if _LETTERS.search(token.text)), None)
-    if first is None or _begun(first.text, vocabulary) != choice:
+    if first is None or vocabulary.begun_by(first.text) != choice:
         return None
     listed = [(text, math.exp(min(log, 0.0))) for text, log in first.alternatives]
     mass = dict.fromkeys(vocabulary.choices, 0.0)
     for text, probability in listed:
-        if (begun := _begun(text, vocabulary)) in mass:
+        if (begun := vocabulary.begun_by(text)) in mass:
             mass[begun] += probability
     unlisted = max(1 - sum(probability for _, probability in listed), 0.0)
     absent = [option for option, probability in mass.items() if probability == 0]
@@ -137,14 +140,3 @@ def _from_logprobs(
     mass |= dict.fromkeys(absent, max(bound / 2, _SMALLEST_PROBABILITY))
     total = sum(mass.values())
     return ([mass.get(c, 0.0) / total for c in CHOICES], bool(absent)) if total > 0 else None
-
-
-def _begun(token: str, vocabulary: Vocabulary) -> str | None:
-    """The answer that a token begins, if it can begin only one."""
-    start = token.strip(" \n*\"'`\u2581\u0120.").lower()
-    if start in vocabulary.meanings:
-        return vocabulary.meanings[start]
-    if start == "both":
-        return "equal"
-    begun = {choice for word, choice in vocabulary.meanings.items() if word.startswith(start)}
-    return begun.pop() if len(start) > 1 and len(begun) == 1 else None

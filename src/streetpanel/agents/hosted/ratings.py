@@ -34,12 +34,12 @@ class HostedReader:
         self._study, self._kinds, self._photos = study, kinds, photos
         self._prompts, self._session = prompts, session
         self._pictures = Pictures(study.image_size)
-        self._outcomes: dict[str, Outcome] = {}
+        self._outcomes: list[list[Outcome]] = []
         self.model_names = [session.service.name]
         self._askings()  # fail before any call
 
     def working(self, store: Store) -> AbstractContextManager[None]:
-        return self._session.open(store, self.estimate)
+        return self._session.open(store, lambda _: self.estimate())
 
     def settings(self) -> dict[str, object]:
         return {"prompt": self._prompts.texts("persona.jinja", "en.toml", "ratings.jinja")}
@@ -50,32 +50,38 @@ class HostedReader:
     def estimate(self) -> Estimate:
         asking = self._askings()[0]
         sample = [asking.about(None, "", [self._pictures.of(p)]).request for p in self._photos[:20]]
-        calls = len(self._unread())
+        calls = len({task for tasks in self._tasks() for task in tasks if not self._known(task)})
         return estimate(
             calls, sample, self._session.plan, self._session.service.price, self._study.flex
         )
 
     def read(self) -> Floats:
         """(questions, kinds, photos, 1), with NaN where the model gave no rating."""
-        askings, unread = self._askings(), self._unread()
+        askings, tasks = self._askings(), self._tasks()
+        outcomes, unread = {}, {}
+        for asking, own in zip(askings, tasks, strict=True):
+            for task, photo in zip(own, self._photos, strict=True):
+                if known := self._known(task):
+                    outcomes[task] = known
+                else:
+                    unread[task] = (asking, photo)
         jobs = (
-            askings[kind].about(None, task, [self._pictures.of(photo)])
-            for task, (kind, photo) in unread.items()
+            asking.about(None, task, [self._pictures.of(p)]) for task, (asking, p) in unread.items()
         )
         with progress(f"Reading with {self.model_names[0]}", len(unread)) as advance:
             for job, outcome in self._session.call_and_store(jobs):
-                self._outcomes[job.task] = outcome
-                if outcome.kind == "answered" and (key := self._cache_key(job.task)):
-                    shelf("readings").set(key, json.dumps(outcome).encode())
+                outcomes[job.task] = outcome
+                if outcome.is_whole and (key := self._cache_key(job.task)):
+                    entry = [self._session.plan.served_model, outcome.stored()]
+                    shelf("readings").set(key, json.dumps(entry).encode())
                 advance(1)
+        self._outcomes = [[outcomes[task] for task in own] for own in tasks]
         missing = [None] * len(self._study.questions)
-        ratings = [
-            [self._outcomes[task].ratings or missing for task in tasks] for tasks in self._tasks()
-        ]
+        ratings = [[outcome.ratings or missing for outcome in own] for own in self._outcomes]
         return np.array(ratings, float).transpose(2, 0, 1)[..., None]
 
     def why_unread(self, kind: int, photo: int) -> Unread:
-        outcome = self._outcomes[self._task(self._askings()[kind], self._photos[photo])]
+        outcome = self._outcomes[kind][photo]
         detail = f"{self._photos[photo].id}: {outcome.text}"
         return Unread("unparsable" if outcome.kind == "answered" else outcome.kind, detail)
 
@@ -91,31 +97,25 @@ class HostedReader:
             ask_for_ratings(self._study, self._prompts, plan, kind, texts) for kind in self._kinds
         ]
 
-    def _task(self, asking: Asking, photo: Photo) -> str:
-        request = asking.blank.request
-        asked = (asking.prompt, request.choices, request.temperature, self._study.image_size)
-        return f"read {fingerprint(photo.sha256, asked)[:32]}"
-
     def _tasks(self) -> list[list[str]]:
-        return [[self._task(asking, photo) for photo in self._photos] for asking in self._askings()]
+        """By kind and photo, named by all that the model gets."""
+        settings = (self._study.temperature, self._study.image_size)
+        asked = [fingerprint(a.prompt, a.blank.request.choices, settings) for a in self._askings()]
+        return [
+            [f"read {photo.sha256[:24]} {what[:16]}" for photo in self._photos] for what in asked
+        ]
 
     def _cache_key(self, task: str) -> str | None:
         address = self._session.service.address
-        return address and fingerprint(address, self._session.plan.served_model, task)
+        return address and fingerprint(address, task)
 
-    def _unread(self) -> dict[str, tuple[int, Photo]]:
-        """By task. A reading that this run or another has paid for is taken up on the way."""
-        unread = {}
-        for kind, tasks in enumerate(self._tasks()):
-            for task, photo in zip(tasks, self._photos, strict=True):
-                if task not in self._outcomes:
-                    if outcome := self._session.paid_for(None, task) or self._cached(task):
-                        self._outcomes[task] = outcome
-                    else:
-                        unread[task] = (kind, photo)
-        return unread
-
-    def _cached(self, task: str) -> Outcome | None:
+    def _known(self, task: str) -> Outcome | None:
+        """What this run has paid for, or another has, unless the check found another model."""
+        if paid_for := self._session.paid_for(None, task):
+            return paid_for
         key = self._cache_key(task)
-        found = shelf("readings").get(key) if key else None
-        return Outcome(*json.loads(found)) if found else None
+        if key and (entry := shelf("readings").get(key)):
+            served_model, stored = json.loads(entry)
+            if self._session.plan.served_model in (None, served_model):
+                return Outcome(**stored)
+        return None

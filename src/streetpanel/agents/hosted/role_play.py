@@ -20,7 +20,7 @@ from streetpanel.places.photos import Photo
 from streetpanel.prompts import Prompts
 from streetpanel.survey_engine.design import Design
 from streetpanel.survey_engine.questions import Question
-from streetpanel.survey_engine.store import REPLIED, Store
+from streetpanel.survey_engine.store import Store
 from streetpanel.survey_engine.trials import Failure, PairAnswer, Reply, Trial
 
 _ORDERS = ("as stored", "swapped")
@@ -56,7 +56,7 @@ class HostedRolePlayAgent:
         self._asking = lru_cache(self._make_asking)
 
     def working(self, store: Store) -> AbstractContextManager[None]:
-        return self._session.open(store, lambda: self.estimate(store.count(REPLIED)))
+        return self._session.open(store, self.estimate)
 
     def answer(self, trials: Sequence[Trial]) -> Iterator[list[Reply]]:
         by_id, orders = {trial.id: trial for trial in trials}, self._orders
@@ -84,14 +84,14 @@ class HostedRolePlayAgent:
                     replies += hear(job.trial, job.task, outcome)
             yield replies
 
-    def estimate(self, replied: int = 0) -> Estimate:
+    def estimate(self, trials: int | None = None) -> Estimate:
         people = range(min(_PEOPLE_SAMPLED, len(self._personas)))
         images, questions = len(self._photos), len(self._study.questions)
-        trials = [
+        examples = [
             Trial(0, i, i % questions, 0, (2 * i % images, (2 * i + 1) % images)) for i in people
         ]
-        sample = [self._job(trial, _ORDERS[0]).request for trial in trials]
-        calls = (self._design.trial_count - replied) * len(self._orders)
+        sample = [self._job(trial, _ORDERS[0]).request for trial in examples]
+        calls = (trials or self._design.trial_count) * len(self._orders)
         return estimate(
             calls, sample, self._session.plan, self._session.service.price, self._study.flex
         )
@@ -129,17 +129,14 @@ class HostedRolePlayAgent:
             self._personas[participant], shown, self._languages[participant]
         )
 
-    def _make_asking(
-        self, participant: int, question: int, method: str, thinking_tokens: int
-    ) -> Asking:
-        language, plan = self._languages[participant], Plan(method, thinking_tokens=thinking_tokens)
+    def _make_asking(self, participant: int, question: int, plan: Plan) -> Asking:
+        language = self._languages[participant]
         persona, text = self.describe(participant), self._texts[language][question]
         return ask_for_vote(self._study, self._prompts, plan, persona, text, language)
 
     def _job(self, trial: Trial, order: str) -> Job:
         left, right = (self._photos[i] for i in trial.images[:: 1 if order == _ORDERS[0] else -1])
-        plan = self._session.plan
-        asking = self._asking(trial.participant, trial.question, plan.method, plan.thinking_tokens)
+        asking = self._asking(trial.participant, trial.question, self._session.plan)
         return asking.about(
             trial.id, order, self._pictures.shown(left, right, self._study.composite)
         )
@@ -162,6 +159,7 @@ def _reply(trial: Trial, outcomes: list[Outcome]) -> PairAnswer | Failure:
     first = outcomes[0]
     details: dict[str, object] = {
         "reason": first.reason,
+        "reason_for": first.reason and first.reason_for,
         "censored": any(o.censored for o in outcomes),
     }
     chances = first.chances

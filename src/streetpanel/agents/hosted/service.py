@@ -44,6 +44,17 @@ def name_of_own(model: Any) -> str:
     return f"custom:{next((n for n in names if isinstance(n, str) and n), type(model).__name__)}"
 
 
+def _host(url: str) -> str:
+    """Empty for a malformed address."""
+    try:
+        parts = urlsplit(url)
+        return (
+            (parts.hostname or "") if parts.scheme in ("http", "https") and parts.port != 0 else ""
+        )
+    except ValueError:
+        return ""
+
+
 class Service:
     def __init__(self, study: Study, controls: Controls) -> None:
         self._study, self._own = study, controls.own_model
@@ -64,14 +75,17 @@ class Service:
             raise StreetpanelError(
                 "The Decisions endpoint has no flex tier, reasons or temperature. Drop them."
             )
-        if controls.base_url and urlsplit(controls.base_url).scheme not in ("http", "https"):
-            raise StreetpanelError(
-                "--base-url must start with http:// or https://, as in http://localhost:8000/v1."
-            )
+
         self._given_url = controls.base_url
         self._url = (
             controls.base_url or os.environ.get(_URL_VARIABLES.get(self._provider, "")) or None
         )
+        if self._url and self._provider == "ollama" and "://" not in self._url:
+            self._url = f"http://{self._url}"
+        if self._url and not _host(self._url):
+            raise StreetpanelError(
+                "The server's address (--base-url) must be like http://localhost:8000/v1."
+            )
         self.name = study.model
         self.redact = Redactor(self._url, self._own)
 
@@ -97,10 +111,14 @@ class Service:
         return None if self._own is not None else f"{self.name} at {self._url}"
 
     @property
+    def has_own_address(self) -> bool:
+        return self._url is not None
+
+    @property
     def is_on_this_computer(self) -> bool:
         if self._url is None:
             return self._provider == "ollama"
-        host = urlsplit(self._url).hostname or ""
+        host = _host(self._url)
         try:
             return ipaddress.ip_address(host).is_loopback
         except ValueError:

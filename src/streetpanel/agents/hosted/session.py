@@ -7,7 +7,7 @@ from typing import Any
 
 from streetpanel.agents.hosted.asking import Plan, unchecked_plan
 from streetpanel.agents.hosted.check import Check
-from streetpanel.agents.hosted.dispatcher import Dispatcher, Done
+from streetpanel.agents.hosted.dispatcher import Dispatcher, Done, History
 from streetpanel.agents.hosted.estimate import ASKS_ABOVE_DOLLARS, Estimate, confirm
 from streetpanel.agents.hosted.ledger import Ledger
 from streetpanel.agents.hosted.outcome import Job, Outcome
@@ -16,18 +16,27 @@ from streetpanel.errors import StreetpanelError
 from streetpanel.progress import say
 from streetpanel.prompts import Prompts
 from streetpanel.survey_engine.design import Design
-from streetpanel.survey_engine.store import CHECK, REPLIED, Store
+from streetpanel.survey_engine.runner import trials_left
+from streetpanel.survey_engine.store import CHECK, Store
+from streetpanel.survey_engine.tables import served_models
+
+_OWN_SERVER = "own server"
 
 
 class Session:
     def __init__(self, design: Design, prompts: Prompts, controls: Controls) -> None:
-        study, self._trials = design.study, design.trial_count
-        self._study, self._prompts, self._controls = study, prompts, controls
+        self._design, self._study, self._prompts, self._controls = (
+            design,
+            design.study,
+            prompts,
+            controls,
+        )
+        study = design.study
         self.service = Service(study, controls)
         self.plan = unchecked_plan(study)
         self._paid_for: dict[tuple[int | None, str], Any] = {}
         is_capped = study.budget is not None or study.token_cap is not None
-        self._accepted_dollars = inf if controls.yes or is_capped else 0.0
+        self._accepted_dollars = inf if controls.yes or is_capped else ASKS_ABOVE_DOLLARS
         if study.budget is not None and self.service.price is None:
             raise StreetpanelError(
                 f"The price of {study.model} is unknown, so --budget can't be kept. Give it in "
@@ -35,33 +44,38 @@ class Session:
             )
 
     @contextmanager
-    def open(self, store: Store, remaining: Callable[[], Estimate]) -> Iterator[None]:
-        """`remaining` estimates what is still to be asked, under the current plan."""
+    def open(self, store: Store, estimate: Callable[[int], Estimate]) -> Iterator[None]:
+        """`estimate` gives the calls for so many trials, under the current plan."""
         self._store, self._paid_for = store, store.unused_results()
         ledger = Ledger(store, self._study, self.service.price)
+        served = {name for name, _, _ in served_models(store) if name}
+        history = History(store.spending().replies > 0, set() if self._controls.yes else served)
         self._dispatcher = Dispatcher(
-            self.service, self._study, ledger, store.spending().replies > 0
+            self.service, self._study, ledger, history, self._controls.retry_failed
         )
         try:
             # A later start keeps the plan, so that the method never changes midway.
             if kept := store.note(CHECK):
-                self.plan = Plan(**kept)
+                self.plan = Plan(**kept | {"refused": tuple(kept["refused"])})
                 self._dispatcher.refused = frozenset(self.plan.refused)
                 ledger.budget.measured_ratio = self.plan.token_ratio
-            if store.count(REPLIED) < self._trials and remaining().calls:
-                self._get_consent(remaining())
+            if trials := trials_left(self._design, store, self._controls.retry_failed):
+                self._keep_to_own_server()
+                self._get_consent(estimate(trials))
                 if not kept and self._controls.check and store.is_blank():
                     self._check(ledger)
-                    store.record(notes={CHECK: self.plan._asdict()})
-                    self._get_consent(remaining())  # the check may have raised the estimate
-                say(f"{self.service.name}: {remaining()}.")
+                    self._get_consent(estimate(trials))  # the check may have raised it
+                say(f"{self.service.name}: {estimate(trials)}.")
+            if self._accepted_dollars < inf:  # an estimate that proves wrong was not consented to
+                ledger.budget.dollar_cap = ledger.budget.dollars + self._accepted_dollars
             yield
         finally:
             self._dispatcher.close()
 
     def paid_for(self, trial: int | None, task: str) -> Outcome | None:
         result = self._paid_for.get((trial, task))
-        return Outcome(**result) if result else None
+        outcome = Outcome(**result) if result else None
+        return None if outcome and self._controls.retry_failed and not outcome.is_whole else outcome
 
     def call(self, jobs: Iterable[Job]) -> Iterator[list[Done]]:
         """The consumer stores the calls of each batch, with whatever it makes of them."""
@@ -82,18 +96,26 @@ class Session:
             Check(self._study, self._prompts, in_order)
             .plan()
             ._replace(
-                refused=sorted(self._dispatcher.refused),
+                refused=tuple(sorted(self._dispatcher.refused)),
                 token_ratio=ledger.budget.measured_ratio,
                 served_model=self._dispatcher.served_model,
             )
         )
+        self._store.record(notes={CHECK: self.plan._asdict()})
         orders = ", in both orders" if self.plan.both_orders else ""
         say(f"The check passed. Method: {self.plan.method}{orders}.")
+
+    def _keep_to_own_server(self) -> None:
+        """A forgotten --base-url would send the photos to the provider instead."""
+        if self.service.has_own_address:
+            self._store.record(notes={_OWN_SERVER: True})
+        elif self._store.note(_OWN_SERVER) and not self._store.is_blank():
+            raise StreetpanelError("This run was started with a --base-url. Give that again.")
 
     def _get_consent(self, expected: Estimate) -> None:
         cost = expected.cost_high
         if cost is None:
             cost = 0.0 if self.service.is_on_this_computer else inf
-        if cost > max(ASKS_ABOVE_DOLLARS, self._accepted_dollars):
+        if expected.calls and cost > self._accepted_dollars:
             confirm(expected)
             self._accepted_dollars = cost

@@ -9,7 +9,7 @@ import queue
 import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future
 from contextlib import suppress
 from functools import cache
 from typing import Any, Generic, TypeVar
@@ -30,9 +30,8 @@ def _loop() -> asyncio.AbstractEventLoop:
 
 
 class Transport(Generic[Tag]):
-    def __init__(self, backend: ChatBackend, timeout: float, threads: int) -> None:
+    def __init__(self, backend: ChatBackend, timeout: float) -> None:
         self._backend, self._timeout = backend, timeout
-        self._threads = ThreadPoolExecutor(threads)
         self._tasks: set[asyncio.Task[None]] = set()
         self._arrived: queue.SimpleQueue[list[tuple[Tag, ChatReply | Exception]]] = (
             queue.SimpleQueue()
@@ -65,7 +64,6 @@ class Transport(Generic[Tag]):
                 await self._backend.aclose()
 
         asyncio.run_coroutine_threadsafe(close(), _loop()).result()
-        self._threads.shutdown(wait=False, cancel_futures=True)
 
     async def _call(self, tag: Tag, request: ChatRequest) -> None:
         result: ChatReply | Exception
@@ -85,7 +83,7 @@ class Transport(Generic[Tag]):
         complete: Callable[[ChatRequest], Any] = self._backend.complete
         if inspect.iscoroutinefunction(complete):
             return await complete(request)
-        result = await _loop().run_in_executor(self._threads, complete, request)
+        result = await asyncio.wrap_future(_in_own_thread(complete, request))
         return await result if inspect.isawaitable(result) else result
 
     def _deliver(self) -> None:
@@ -93,6 +91,21 @@ class Transport(Generic[Tag]):
             self._timer.cancel()
         self._arrived.put(self._gathered)
         self._gathered, self._timer = [], None
+
+
+def _in_own_thread(complete: Callable[[ChatRequest], Any], request: ChatRequest) -> Future[Any]:
+    """Not a pool: a call that hangs past its timeout would hold up others, and Python's exit."""
+    future: Future[Any] = Future()
+    future.set_running_or_notify_cancel()
+
+    def call() -> None:
+        try:
+            future.set_result(complete(request))
+        except Exception as error:
+            future.set_exception(error)
+
+    threading.Thread(target=call, daemon=True).start()
+    return future
 
 
 def _as_reply(result: object) -> ChatReply:

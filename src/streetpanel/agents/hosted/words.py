@@ -42,31 +42,47 @@ class Vocabulary:
 
     def __init__(self, options: Sequence[str], question: str) -> None:
         self.choices = CHOICES if len(options) == len(CHOICES) else CHOICES[::2]
+        self._offered = dict(zip(map(str.lower, options), self.choices, strict=True))
         self.meanings: Mapping[str, str] = (
             {"left": "left", "right": "right", **_SYNONYMS}
             | dict.fromkeys(_TIE_WORDS.split(), "equal")
-            | dict(zip((option.lower() for option in options), self.choices, strict=True))
+            | self._offered
         )
         # A one-letter option, as in a user's template with A and B, is only ever a whole reply.
         self._named = {word: choice for word, choice in self.meanings.items() if len(word) > 1}
         asked = _WORD.findall(question.lower())
         self._harmless, self._quality = _HARMLESS | set(asked), set(asked[-1:]) - _HARMLESS
 
-    def answer(self, text: str) -> tuple[str, str] | None:
+    def answer(self, text: str, is_cut_off: bool = False) -> tuple[str, str] | None:
         """The choice that the first sentence names, and the text after that sentence."""
         text = _OPENING.sub("", text)
         first, *rest = _SENTENCE_END.split(text, maxsplit=1)
         choice, after = self._choice_in(first.lower()), "".join(rest)
-        if choice is None and ":" in first:  # "Left: it has more trees"
+        # "Left: it has more trees". But if cut off, "Right: ..." may have been still to come.
+        if choice is None and ":" in first and not is_cut_off and not is_refusal(text):
             first, after = text.split(":", 1)
             choice = self._choice_in(first.lower())
         if choice is None or choice not in self.choices:
             return None
+        # A cut-off sentence might have gone on with "less safe", and a heading with its other half.
+        if is_cut_off and (
+            (not after and len(first.split()) > 1) or first.rstrip("* ").endswith(":")
+        ):
+            return None
         if any(self._contradicts(later, choice) for later in _SENTENCE_END.split(after.lower())):
             return None
-        if choice == "equal" and is_refusal(after) and not _INDIFFERENCE.search(after):
+        if choice == "equal" and declines(after):
             return None
         return choice, _REASON_LABEL.sub("", after).strip()
+
+    def begun_by(self, token: str) -> str | None:
+        """The answer that a token begins, if it can begin only one."""
+        start = token.strip(" \n*\"'`\u2581\u0120.").lower()
+        if start in self.meanings or start == "both":
+            return self.meanings.get(start, "equal")
+        # Of this prompt's words only: Dutch "de" is an article, not the start of "derecha".
+        begun = [choice for word, choice in self._offered.items() if word.startswith(start)]
+        return begun[0] if len(start) > 1 and len(begun) == 1 else None
 
     def _choice_in(self, sentence: str) -> str | None:
         if "?" in sentence:
@@ -97,6 +113,11 @@ class Vocabulary:
             before = sentence[: found.start()]
             return before if self._named.keys() & set(_WORD.findall(before)) else ""
         return sentence
+
+
+def declines(reason: str) -> bool:
+    """The reason given for a tie is that the model won't judge, not that it sees no difference."""
+    return is_refusal(reason) and not _INDIFFERENCE.search(reason)
 
 
 def is_refusal(text: str) -> bool:

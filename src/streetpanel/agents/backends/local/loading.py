@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 import torch
 import transformers
+from safetensors import SafetensorError
 
 from streetpanel.agents.backends.local.checkpoint import Checkpoint
 from streetpanel.cache import fingerprint, shelf
@@ -18,7 +19,11 @@ Item = TypeVar("Item")
 
 def best_device() -> torch.device:
     if chosen := os.environ.get("STREETPANEL_DEVICE"):
-        return torch.device(chosen)
+        try:
+            return torch.empty(0, device=chosen).device
+        except (RuntimeError, AssertionError) as error:
+            cause = str(error).splitlines()[0]
+            raise StreetpanelError(f"STREETPANEL_DEVICE is '{chosen}': {cause}. Try cpu.") from None
     return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
 
 
@@ -35,7 +40,7 @@ def load(auto_class: Any, checkpoint: Checkpoint, **settings: Any) -> Any:
     logging.getLogger("transformers.configuration_utils").addFilter(_is_worth_showing)
     try:
         return auto_class.from_pretrained(checkpoint.folder, trust_remote_code=False, **settings)
-    except (ImportError, OSError, ValueError) as error:
+    except (ImportError, OSError, ValueError, SafetensorError) as error:
         cause = " ".join(str(error).split())[:240]
         raise StreetpanelError(
             f"transformers can't load {checkpoint.name} as a model that reads images: {cause}"
