@@ -27,7 +27,8 @@ def test_a_written_panel_reads_back_as_the_same_people(tmp_path):
 def test_labels_in_any_spelling_become_those_of_specs(read):
     first, second = read(
         "ID;Country;Gender;Age Group;Education;Race/x;race_ethnicity;Openness;ahi\n"
-        "007; united states ;FEMALE.;21\u201329;Bachelor\u2019s degree;None;;3,5;usd$0 - usd$24,999\n"
+        "007; united states ;FEMALE.;21\u201329;Bachelor\u2019s degree;None;;3,5;"
+        "usd$0 - usd$24,999\n"
         "7;Kenya;Non binary;above 50;none;;Middle Eastern or  North African;;a lot\n"
     )
     assert first == Persona(

@@ -105,7 +105,7 @@ def test_a_photo_is_decoded_once(tmp_path, monkeypatch):
     save(tmp_path / "a.jpg")
     decoded = []
     monkeypatch.setattr(
-        photos, "reduce_to_jpeg", lambda p: decoded.append(p) or decoding.reduce_to_jpeg(p)
+        photos, "reduce_to_jpeg", lambda *how: decoded.append(how) or decoding.reduce_to_jpeg(*how)
     )
     for _ in range(2):
         assert Image.open(io.BytesIO(load(tmp_path)[0].jpeg())).size == (64, 48)

@@ -1,6 +1,8 @@
 """The command line: thin commands over the workflows, which each imports only when it runs."""
 
+import atexit
 import errno
+import gc
 import sys
 from typing import Annotated
 
@@ -49,6 +51,10 @@ def _root(
 
 
 def main() -> None:
+    # Imports make many objects that live to the end. Looking through them again and again for
+    # garbage, and once more at exit, costs a short command a fifth of its time.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     try:
         app()
     except StreetpanelError as error:

@@ -3,6 +3,7 @@
 import io
 import warnings
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pillow_heif
@@ -13,7 +14,27 @@ MAX_PIXELS = 170_000_000  # above a 16,384 x 8,192 panorama
 FORMATS = ("JPEG", "PNG", "WEBP", "HEIF", "AVIF", "TIFF", "BMP", "GIF")
 
 
-def reduce_to_jpeg(path: Path) -> bytes:
+class Rendition(NamedTuple):
+    longest_side: int
+    quality: int
+    resampling: Image.Resampling
+
+    def encode(self, picture: Image.Image) -> bytes:
+        jpeg = io.BytesIO()
+        # Colour at half resolution is not worth its saving at the highest qualities.
+        picture.save(jpeg, "JPEG", quality=self.quality, subsampling=0 if self.quality > 90 else 2)
+        return jpeg.getvalue()
+
+
+# A local model resizes again, and its bytes cost nothing.
+FOR_LOCAL_MODELS = Rendition(LONGEST_SIDE, 95, Image.Resampling.LANCZOS)
+
+
+def for_sending(longest_side: int) -> Rendition:
+    return Rendition(longest_side, 85, Image.Resampling.HAMMING)
+
+
+def reduce_to_jpeg(path: Path, rendition: Rendition) -> bytes:
     """Decode by content, turn upright and reduce. Raises on a damaged or oversized file."""
     pillow_heif.register_heif_opener()
     # Pillow's own limit is lower than real panoramas; MAX_PIXELS stands in for it.
@@ -24,17 +45,15 @@ def reduce_to_jpeg(path: Path) -> bytes:
         if opened.width * opened.height > MAX_PIXELS:
             raise ValueError(f"over the limit of {MAX_PIXELS // 10**6} million pixels")
         # A JPEG decodes several times faster at a fraction of its size.
-        shrink = min(1.0, LONGEST_SIDE / max(opened.size))
+        shrink = min(1.0, rendition.longest_side / max(opened.size))
         opened.draft(None, (int(opened.width * shrink) or 1, int(opened.height * shrink) or 1))
         picture = ImageOps.exif_transpose(opened)
     profile = picture.info.get("icc_profile")
     picture = _opaque_8_bit(picture)
-    picture.thumbnail((LONGEST_SIDE, LONGEST_SIDE), Image.Resampling.LANCZOS)
+    picture.thumbnail((rendition.longest_side, rendition.longest_side), rendition.resampling)
     picture = _in_srgb(picture, profile)
     picture.info.clear()  # no comment or coordinates may follow the picture to a model or a page
-    jpeg = io.BytesIO()
-    picture.save(jpeg, "JPEG", quality=95, subsampling=0)
-    return jpeg.getvalue()
+    return rendition.encode(picture)
 
 
 def _opaque_8_bit(picture: Image.Image) -> Image.Image:

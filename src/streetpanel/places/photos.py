@@ -8,13 +8,14 @@ from collections import Counter
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from itertools import repeat
 from pathlib import Path
 
 from PIL import Image, UnidentifiedImageError
 
-from streetpanel.cache import shelf
+from streetpanel.cache import fingerprint, shelf
 from streetpanel.errors import StreetpanelError
-from streetpanel.places.decoding import reduce_to_jpeg
+from streetpanel.places.decoding import FOR_LOCAL_MODELS, Rendition, reduce_to_jpeg
 from streetpanel.progress import progress, say
 
 SUFFIXES = frozenset(
@@ -28,15 +29,24 @@ class Photo:
     id: str
     path: Path
     sha256: str
+    rendition: Rendition
 
     def jpeg(self) -> bytes:
-        """The upright, reduced photo: the one version that every model and page gets."""
-        reduced = shelf("photos").get(self.sha256)
+        """The upright, reduced photo: the one version that the model and the report get."""
+        reduced = shelf("photos").get(self._key)
         if reduced is None:
-            reduced = reduce_to_jpeg(self.path)
             if _content_hash(self.path) != self.sha256:
                 raise StreetpanelError(f"{self.path} changed while in use. Put it back as it was.")
-            shelf("photos").set(self.sha256, reduced)
+            reduced = self._reduce()
+        return reduced
+
+    @property
+    def _key(self) -> str:
+        return f"{self.sha256} {fingerprint(self.rendition)[:8]}"
+
+    def _reduce(self) -> bytes:
+        reduced = reduce_to_jpeg(self.path, self.rendition)
+        shelf("photos").set(self._key, reduced)
         return reduced
 
     def picture(self) -> Image.Image:
@@ -56,11 +66,11 @@ def find_photos(sources: Sequence[Path]) -> dict[str, Path]:
     return dict(sorted(_by_id(sorted(paths)).items()))
 
 
-def load_photos(paths: dict[str, Path]) -> list[Photo]:
+def load_photos(paths: dict[str, Path], rendition: Rendition = FOR_LOCAL_MODELS) -> list[Photo]:
     """Hash and reduce every file. All unreadable ones are named in one error."""
     photos, unreadable = [], []
     with ThreadPoolExecutor(os.cpu_count()) as pool, progress("Images", len(paths)) as advance:
-        for loaded in pool.map(_load, paths, paths.values()):
+        for loaded in pool.map(_load, paths, paths.values(), repeat(rendition)):
             if isinstance(loaded, Photo):
                 photos.append(loaded)
             else:
@@ -82,20 +92,18 @@ def load_photos(paths: dict[str, Path]) -> list[Photo]:
     return photos
 
 
-def _load(image_id: str, path: Path) -> Photo | str:
+def _load(image_id: str, path: Path, rendition: Rendition) -> Photo | str:
     try:
-        content_hash = _content_hash(path)
-        if shelf("photos").get(content_hash):
-            return Photo(image_id, path, content_hash)
-        reduced = reduce_to_jpeg(path)
+        photo = Photo(image_id, path, _content_hash(path), rendition)
+        if not shelf("photos").get(photo._key):
+            photo._reduce()
     except StreetpanelError:
         raise  # the cache's fault, not the file's
     except UnidentifiedImageError:
         return f"  {path}: not an image"
     except Exception as error:  # decoders raise many kinds, and each means a bad file
         return f"  {path}: {error}"
-    shelf("photos").set(content_hash, reduced)
-    return Photo(image_id, path, content_hash)
+    return photo
 
 
 def _content_hash(path: Path) -> str:

@@ -18,6 +18,7 @@ from streetpanel.agents.role_play import RolePlayAgent
 from streetpanel.agents.single import SingleAgent
 from streetpanel.errors import StreetpanelError
 from streetpanel.personas import Persona
+from streetpanel.places.decoding import FOR_LOCAL_MODELS, for_sending
 from streetpanel.places.photos import Photo, find_photos, load_photos
 from streetpanel.prompts import Prompts
 from streetpanel.survey_engine.design import Design
@@ -110,4 +111,5 @@ def prepare_study(study: Study, controls: Controls) -> Survey:
     prompts = Prompts(study.prompts)
     personas = build_panel(study.population, study.participants, study.seed)
     design = Design(study, len(personas), len(paths))
-    return Survey(study, design, personas, load_photos(paths), prompts, controls)
+    rendition = FOR_LOCAL_MODELS if study.is_local else for_sending(study.image_size)
+    return Survey(study, design, personas, load_photos(paths, rendition), prompts, controls)

@@ -5,6 +5,9 @@ import os
 from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import Any
+from urllib.parse import urlsplit
+
+from pydantic_core import to_json
 
 from streetpanel.agents.backends.remote import ChatReply, ChatRequest, Picture, Token, Usage
 from streetpanel.errors import StreetpanelError
@@ -15,6 +18,7 @@ TOP_LOGPROBS = 5  # the most that OpenAI's newer models give
 class OpenAIChat:
     def __init__(self, model: str, base_url: str | None, flex: bool) -> None:
         self._model, self._base_url, self._flex = model, base_url, flex
+        self._root = urlsplit(base_url or "https://api.openai.com/v1")
         self._ignores_token_limit = False
 
     async def complete(self, request: ChatRequest) -> ChatReply:
@@ -59,24 +63,28 @@ class OpenAIChat:
             raise StreetpanelError("Set OPENAI_API_KEY, or name your own server with --base-url.")
         return openai.AsyncOpenAI(
             api_key=key or "none",
-            base_url=self._base_url or "https://api.openai.com/v1",
+            base_url=self._root.geturl(),
             max_retries=0,
             timeout=None,
             http_client=openai.DefaultAioHttpClient(),
         )
 
+    def _url(self, path: str) -> str:
+        """Whole, since the SDK is slow to join one."""
+        return self._root._replace(path=self._root.path.rstrip("/") + path).geturl()
+
     async def _post(
         self,
         path: str,
         key: str,
-        message: bytes,
+        message: list[bytes],
         fields: Mapping[str, Any],
         read: Callable[[Any], ChatReply],
     ) -> ChatReply:
         """The SDK's typed methods would check and escape every image again for every call."""
-        opening = json.dumps({"model": self._model, **fields})[:-1].encode()
-        body = b'%b,"%b":[%b]}' % (opening, key.encode(), message)
-        content = await self._client.post(path, content=body, cast_to=bytes)
+        opening = to_json({"model": self._model, **fields, key: []}).removesuffix(b"]}")
+        body = b"".join([opening, *message, b"]}"])
+        content = await self._client.post(self._url(path), content=body, cast_to=bytes)
         try:
             return read(json.loads(content))
         except (ValueError, LookupError, TypeError, AttributeError):
@@ -148,14 +156,16 @@ def _usage(counts: Mapping[str, Any] | None, sent: str, written: str, flex: bool
     return Usage(tokens, output, cached, cache_written, flex)
 
 
-def _message(request: ChatRequest, text_type: str, picture: bytes) -> bytes:
-    parts = [
-        picture % part.base64
-        if isinstance(part, Picture)
-        else json.dumps({"type": text_type, "text": part}).encode()
-        for part in request.parts
-    ]
-    return b'{"role":"user","content":[%b]}' % b",".join(parts)
+def _message(request: ChatRequest, text_type: str, picture: bytes) -> list[bytes]:
+    """In pieces, so that the images are copied only once, into the whole body."""
+    before, after = picture.split(b"%b")
+    pieces = []
+    for part in request.parts:
+        if isinstance(part, Picture):
+            pieces += [b",", before, part.base64, after]
+        else:
+            pieces += [b",", to_json({"type": text_type, "text": part})]
+    return [b'{"role":"user","content":[', *pieces[1:], b"]}"]
 
 
 def _may_be_cached(request: ChatRequest) -> bool:

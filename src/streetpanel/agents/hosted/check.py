@@ -9,7 +9,7 @@ from scipy.special import logit
 from streetpanel.agents.backends.remote import Picture
 from streetpanel.agents.hosted.asking import Plan, ask_for_ratings, ask_for_vote, unchecked_plan
 from streetpanel.agents.hosted.outcome import Job, Outcome
-from streetpanel.agents.hosted.pictures import Pictures, side_by_side
+from streetpanel.agents.hosted.pictures import as_picture, side_by_side
 from streetpanel.errors import StreetpanelError
 from streetpanel.places.scenes import Scene, draw
 from streetpanel.prompts import Prompts
@@ -115,7 +115,7 @@ class Check:
 
     def _draw(self, scene: Scene) -> Picture:
         side = self._study.image_size
-        return Pictures(side).encode("scene", draw(scene, (side, side * 3 // 4)))
+        return as_picture("scene", draw(scene, (side, side * 3 // 4)))
 
 
 def _require_answers(outcomes: Sequence[Outcome]) -> None:

@@ -10,7 +10,7 @@ from streetpanel.agents.agent import Message
 from streetpanel.agents.hosted.asking import Asking, ask_for_ratings
 from streetpanel.agents.hosted.estimate import Estimate, estimate
 from streetpanel.agents.hosted.outcome import Outcome
-from streetpanel.agents.hosted.pictures import Pictures
+from streetpanel.agents.hosted.pictures import picture_of
 from streetpanel.agents.hosted.session import Session
 from streetpanel.agents.reader import Unread
 from streetpanel.cache import fingerprint, shelf
@@ -33,7 +33,6 @@ class HostedReader:
     ) -> None:
         self._study, self._kinds, self._photos = study, kinds, photos
         self._prompts, self._session = prompts, session
-        self._pictures = Pictures(study.image_size)
         self._outcomes: list[list[Outcome]] = []
         self.model_names = [session.service.name]
         self._askings()  # fail before any call
@@ -49,7 +48,7 @@ class HostedReader:
 
     def estimate(self) -> Estimate:
         asking = self._askings()[0]
-        sample = [asking.about(None, "", [self._pictures.of(p)]).request for p in self._photos[:20]]
+        sample = [asking.about(None, "", [picture_of(p)]).request for p in self._photos[:20]]
         calls = len({task for tasks in self._tasks() for task in tasks if not self._known(task)})
         return estimate(
             calls, sample, self._session.plan, self._session.service.price, self._study.flex
@@ -65,9 +64,7 @@ class HostedReader:
                     outcomes[task] = known
                 else:
                     unread[task] = (asking, photo)
-        jobs = (
-            asking.about(None, task, [self._pictures.of(p)]) for task, (asking, p) in unread.items()
-        )
+        jobs = (asking.about(None, task, [picture_of(p)]) for task, (asking, p) in unread.items())
         with progress(f"Reading with {self.model_names[0]}", len(unread)) as advance:
             for job, outcome in self._session.call_and_store(jobs):
                 outcomes[job.task] = outcome
@@ -88,7 +85,7 @@ class HostedReader:
     def messages(self, question: int, kind: int) -> list[Message]:
         if question > 0:
             return []
-        job = self._askings()[kind].about(None, "", [self._pictures.of(self._photos[0])])
+        job = self._askings()[kind].about(None, "", [picture_of(self._photos[0])])
         return [Message(self.model_names[0], "all questions", job.request.parts)]
 
     def _askings(self) -> list[Asking]:

@@ -11,7 +11,7 @@ from streetpanel.agents.agent import Assumptions, Message
 from streetpanel.agents.hosted.asking import Asking, Plan, ask_for_vote
 from streetpanel.agents.hosted.estimate import Estimate, estimate
 from streetpanel.agents.hosted.outcome import Job, Outcome
-from streetpanel.agents.hosted.pictures import Pictures
+from streetpanel.agents.hosted.pictures import picture_of, side_by_side
 from streetpanel.agents.hosted.session import Session
 from streetpanel.agents.side_bias import LEFT_SHARE, role_play_assumptions, without_side_bias
 from streetpanel.errors import StreetpanelError
@@ -25,6 +25,7 @@ from streetpanel.survey_engine.trials import Failure, PairAnswer, Reply, Trial
 
 _ORDERS = ("as stored", "swapped")
 _PEOPLE_SAMPLED = 20
+_PICTURES_KEPT = 600  # a SPECS-sized study, in about 70 MB
 
 
 class HostedRolePlayAgent:
@@ -38,7 +39,7 @@ class HostedRolePlayAgent:
     ) -> None:
         self._design, self._study, self._personas = design, design.study, personas
         self._photos, self._prompts, self._session = photos, prompts, session
-        self._pictures = Pictures(self._study.image_size)
+        self._picture = lru_cache(_PICTURES_KEPT)(picture_of)
         self._languages = [
             prompts.language_of(p.country)
             if self._study.language == "persona"
@@ -135,10 +136,13 @@ class HostedRolePlayAgent:
         return ask_for_vote(self._study, self._prompts, plan, persona, text, language)
 
     def _job(self, trial: Trial, order: str) -> Job:
-        left, right = (self._photos[i] for i in trial.images[:: 1 if order == _ORDERS[0] else -1])
+        shown = [
+            self._picture(self._photos[i])
+            for i in trial.images[:: 1 if order == _ORDERS[0] else -1]
+        ]
         asking = self._asking(trial.participant, trial.question, self._session.plan)
         return asking.about(
-            trial.id, order, self._pictures.shown(left, right, self._study.composite)
+            trial.id, order, [side_by_side(*shown)] if self._study.composite else shown
         )
 
 
