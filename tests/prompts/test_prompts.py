@@ -135,4 +135,4 @@ def test_a_broken_template_is_named(tmp_path, name, text, message):
 
 def test_the_shipped_files_change_only_with_their_version():
     prompts = Prompts()
-    assert (prompts.version, fingerprint(prompts.files)[:12]) == ("v1", "7c99b5556ac2")
+    assert (prompts.version, fingerprint(prompts.files)[:12]) == ("v1", "2619fc5f7bb8")

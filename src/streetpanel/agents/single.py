@@ -146,6 +146,11 @@ class SingleAgent:
                 f"The readings for {_listed(unscaled)} have no reference range, so this study's "
                 "images are assumed to differ about as much as the images that people judged."
             )
+        if derived := [q.name for q in asked if not q.specs_name]:
+            extrapolated.append(
+                f"The readings for {_listed(derived)} have not been checked against people. Look at "
+                "the highest and lowest photos before relying on them."
+            )
         if not ties:
             extrapolated.append(
                 "People could tie; a forced choice is their model with no threshold."
