@@ -148,8 +148,8 @@ class SingleAgent:
             )
         if derived := [q.name for q in asked if not q.specs_name]:
             extrapolated.append(
-                f"The readings for {_listed(derived)} have not been checked against people. Look at "
-                "the highest and lowest photos before relying on them."
+                f"The readings for {_listed(derived)} have not been checked against people. "
+                "Look at the highest and lowest photos before relying on them."
             )
         if not ties:
             extrapolated.append(

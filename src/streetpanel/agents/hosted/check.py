@@ -123,7 +123,7 @@ def _require_answers(outcomes: Sequence[Outcome]) -> None:
         if outcome.kind != "answered":
             raise StreetpanelError(
                 f"The check failed: the model's reply was {outcome.kind} ({outcome.text!r:.300}). "
-                f"Choose a model that follows instructions. {_SKIP}"
+                f"Choose a model that follows instructions, or try --ask single. {_SKIP}"
             )
 
 
