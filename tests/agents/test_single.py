@@ -25,7 +25,7 @@ def tie_chances(source, n, **settings):
 def test_the_panel_ties_as_people_do(fake_model, photo_folder):
     survey, ties = tie_chances(photo_folder, 20_000)
     assert ties.mean() == pytest.approx(0.226, abs=0.01)
-    assert (1 - ties).prod(axis=1).mean() == pytest.approx(0.481, abs=0.025)
+    assert (1 - ties).prod(axis=1).mean() == pytest.approx(0.481, abs=0.015)
     real = {"female": 0.256, "male": 0.195, "Netherlands": 0.181, "Nigeria": 0.267}
     for group, rate in real.items():
         members = [group in (persona.gender, persona.country) for persona in survey.personas]

@@ -146,6 +146,7 @@ def test_the_demo_uses_specs_when_it_is_there(fake_model, specs_folder, tmp_path
     page = (run.folder / "report.html").read_text()
     assert len(run.votes) == 50_000
     assert "ViT-PP2" in page and page.count("By nature you are") == 5
+    assert "Describe this place in one word" in page
 
 
 def test_the_demo_says_so_and_draws_scenes_when_specs_cannot_be_had(

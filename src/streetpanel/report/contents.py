@@ -19,6 +19,8 @@ class RolePlay:
     votes: pd.DataFrame
     descriptions: Mapping[str, str]
     """Participant to the persona text that the model was given."""
+    note: str = ""
+    """How the model was asked, where the rest of the page does not say."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -3,8 +3,9 @@
 Image utilities are normal with a spread per question. A person's log tie threshold is the
 question's, plus an effect per attribute, plus a normal personal habit. No image gets a value of
 its own: with 25 votes an image those would be mostly noise, and would overstate the spread.
-The thresholds maximise each person's likelihood with utilities and habit integrated out; the
-spread matches how often two votes on the same image agree.
+The thresholds maximise each person's likelihood with utilities and habit integrated out. Their
+level and the habit's spread then match the shares of ties and of people who never tie, and the
+utilities' spread matches how often two votes on the same image agree.
 """
 
 from dataclasses import dataclass
@@ -48,14 +49,32 @@ def fit_choices(
         logs: Floats = effects[:, None, None] + parameters[:questions, None]
         return np.asarray(np.exp(logs + parameters[-1] * habits))
 
-    def loss(parameters: Floats, spread: Floats) -> float:
+    def tie_chances(parameters: Floats, spread: Floats) -> Floats:
+        """By cell, question and habit."""
         differences = np.sqrt(2) * spread[:, None, None] * normal
         chances = probabilities(differences, thresholds(parameters)[..., None])
-        tie = np.clip(chances[..., EQUAL] @ normal_weights, 1e-12, 1 - 1e-12)
+        return np.asarray(np.clip(chances[..., EQUAL] @ normal_weights, 1e-12, 1 - 1e-12))
+
+    def loss(parameters: Floats, spread: Floats) -> float:
+        tie = tie_chances(parameters, spread)
         by_habit = np.einsum("pq,pqh->ph", tied, xlogy(1, tie)[cell_of])
         by_habit += np.einsum("pq,pqh->ph", asked - tied, xlog1py(1, -tie)[cell_of])
         prior = (parameters[questions:-1] ** 2).sum() / (2 * _EFFECT_PRIOR_SD**2)
         return float(prior - logsumexp(by_habit, b=habit_weights, axis=1).sum()) / len(traits)
+
+    def matching_tie_shares(parameters: Floats, spread: Floats) -> Floats:
+        """People's habits are not quite normal, so the likeliest values miss these two shares."""
+
+        def moved(change: Floats) -> Floats:
+            level, habit = parameters[:questions] + change[0], parameters[-1:] + change[1]
+            return np.concatenate([level, parameters[questions:-1], np.abs(habit)])
+
+        def gaps(change: Floats) -> list[float]:
+            tie = tie_chances(moved(change), spread)[cell_of]
+            never = (1 - tie) ** asked[..., None] @ habit_weights
+            return [(asked * (tie @ habit_weights) - tied).mean(), (never - (tied == 0)).mean()]
+
+        return moved(optimize.least_squares(gaps, np.zeros(2)).x)
 
     def matching_spread(index: int, parameters: Floats) -> float:
         own = question == index
@@ -80,7 +99,7 @@ def fit_choices(
     bounds = [(-12, 4)] * (len(parameters) - 1) + [(0, 4)]
     for _ in range(30):
         best = optimize.minimize(loss, parameters, (spread,), bounds=bounds, tol=1e-10)
-        parameters = best.x
+        parameters = matching_tie_shares(best.x, spread)
         previous, spread = (
             spread,
             np.array([matching_spread(q, parameters) for q in range(questions)]),

@@ -2,6 +2,7 @@
 
 import os
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from streetpanel.agents.hosted.service import Controls
@@ -37,6 +38,8 @@ def demo(out: str | Path = "streetpanel-demo") -> Run:
     with open_run(folder / "role-play", sample.setup()) as store:
         run_survey(sample.design, sample.agent, store)
         role_play = role_play_sample(sample, votes_table(store))
+    note = " ".join(sample.agent.assumptions().extrapolated)
+    role_play = role_play and replace(role_play, note=note)
     del sample  # its model would otherwise stay in memory beside the panel's
     say("Now 1,000 personas take the whole survey.")
     return run_prepared(survey, folder, notices, role_play)
