@@ -50,8 +50,8 @@ def _read_study_file(path: Path) -> dict[str, Any]:
         ) from None
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise StreetpanelError(
-            f"{path} is not valid TOML: {error}. Text needs straight quotes, and a Windows path "
-            "needs single ones."
+            f"{path} is not valid TOML: {error}. Retype that line: text needs straight quotes, "
+            "and a Windows path single ones."
         ) from None
     version = settings.pop("version", FORMAT_VERSION)
     if version != FORMAT_VERSION:
