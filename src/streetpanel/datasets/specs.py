@@ -14,6 +14,7 @@ from streetpanel.datasets.tables import numbers, read_table
 from streetpanel.errors import StreetpanelError
 from streetpanel.personas import Persona
 from streetpanel.progress import progress
+from streetpanel.scoring.choice_model import CHOICES
 
 HUB_NAME = "matiasqr/specs"
 CREDIT = f"Derived from SPECS (Quintana et al., Nature Cities 2025; {HUB_NAME}, CC BY-SA 4.0)"
@@ -107,7 +108,7 @@ class Specs:
         table = _read(
             path, names | {"Left_image": "left", "Right_image": "right", "Score": "choice"}
         )
-        _check(table["choice"].isin(["left", "equal", "right"]), table["choice"], path)
+        _check(table["choice"].isin(CHOICES), table["choice"], path)
         uuids = {side: self._uuids(table[side], path) for side in ("left", "right")}
         return table.assign(**uuids).reset_index(drop=True)
 

@@ -9,6 +9,7 @@ import pandas as pd
 
 from streetpanel.evaluation import specs_figures
 from streetpanel.evaluation.spread import SpreadTest, measure_spread, pooled
+from streetpanel.scoring.choice_model import CHOICES
 
 # Strict, because calling noise informative is the worse mistake.
 SIGNIFICANCE = 0.01
@@ -80,7 +81,7 @@ def _p_value(tests: list[SpreadTest]) -> float:
 
 
 def _fixed_answer(votes: pd.DataFrame, p_value: float) -> tuple[Verdict, str, str] | None:
-    left, equal, right = (int((votes["choice"] == c).sum()) for c in ("left", "equal", "right"))
+    left, equal, right = (int((votes["choice"] == c).sum()) for c in CHOICES)
     if _dominates(equal, len(votes)):
         verdict = Verdict.ALL_TIES
         reason = f'The answer was "the same" in {equal:,} of {len(votes):,} votes.'

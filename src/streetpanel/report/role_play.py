@@ -7,10 +7,10 @@ from dataclasses import dataclass
 import pandas as pd
 
 from streetpanel.report.contents import RolePlay
+from streetpanel.scoring.choice_model import CHOICES
 
 MAX_PERSONAS = 6
 MAX_VOTES_EACH = 10
-CHOICES = ("left", "equal", "right")
 
 
 @dataclass(frozen=True)

@@ -25,13 +25,8 @@ _OWN_SERVER = "own server"
 
 class Session:
     def __init__(self, design: Design, prompts: Prompts, controls: Controls) -> None:
-        self._design, self._study, self._prompts, self._controls = (
-            design,
-            design.study,
-            prompts,
-            controls,
-        )
-        study = design.study
+        self._design, self._prompts, self._controls = design, prompts, controls
+        self._study = study = design.study
         self.service = Service(study, controls)
         self.plan = unchecked_plan(study)
         self._paid_for: dict[tuple[int | None, str], Any] = {}
