@@ -9,7 +9,7 @@ import pytest
 from hypothesis import settings
 from PIL import Image
 
-from tests.fakes import FakeLanguageModel
+from tests.fakes import FakeLanguageModel, UnrelatedSentences
 
 settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("quick")
@@ -112,3 +112,11 @@ def real_model():
         return name
 
     return find
+
+
+@pytest.fixture(autouse=True)
+def no_sentence_encoder(request, monkeypatch):
+    """Only slow tests download it."""
+    if not request.node.get_closest_marker("slow"):
+        name = "streetpanel.agents.understanding.open_sentence_model"
+        monkeypatch.setattr(name, UnrelatedSentences)

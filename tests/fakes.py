@@ -1,5 +1,7 @@
 """Stand-ins for models and people."""
 
+from zlib import crc32
+
 import numpy as np
 from scipy.special import log_softmax
 
@@ -55,6 +57,14 @@ class FakeEncoder:
 
     def unload(self):
         pass
+
+
+class UnrelatedSentences:
+    """A sentence encoder to which no two texts are alike."""
+
+    def embed(self, texts):
+        rows = np.array([np.random.default_rng(crc32(t.encode())).normal(size=128) for t in texts])
+        return rows / np.linalg.norm(rows, axis=1, keepdims=True)
 
 
 class ScriptedRespondent:

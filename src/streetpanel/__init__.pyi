@@ -19,6 +19,7 @@ from .workflows.benchmark import benchmark as benchmark
 from .workflows.calibrate import calibrate as calibrate
 from .workflows.choices import choices as choices
 from .workflows.demo import demo as demo
+from .workflows.describe import describe as describe
 from .workflows.design_choices import design_choices as design_choices
 from .workflows.dry_run import DryRun as DryRun
 from .workflows.dry_run import dry_run as dry_run

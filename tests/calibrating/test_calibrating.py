@@ -91,7 +91,7 @@ def test_unusual_images_are_named_once(tmp_path, caplog, monkeypatch):
     utilities = truth(paint(tmp_path / "photos", 24))
     by_people, by_both, by_pixels = utilities.index[:3]
     found = {by_both: "is blurred", by_pixels: "is blurred"}
-    monkeypatch.setattr("streetpanel.workflows.calibrate.reasons_of", lambda *_: found)
+    monkeypatch.setattr("streetpanel.workflows.judged.reasons_of", lambda *_: found)
     images = pd.DataFrame({"image": utilities.index})
     images["unusual"] = images["image"].isin([by_people, by_both])
     humans = replace(streetpanel.read_votes(vote(utilities, 80)), images=images)
@@ -233,11 +233,11 @@ def test_data_that_can_t_calibrate_is_refused_before_anything_is_read(fitted, en
     folder, _, votes, _ = fitted
     encoder.similarities = encoder.features = None
     shutil.copytree(folder / "photos", tmp_path / "few")
-    for path in sorted((tmp_path / "few").iterdir())[12:]:
+    for path in sorted((tmp_path / "few").iterdir())[9:]:
         path.unlink()
     paint(tmp_path / "others", 3, seed=4)
     for photos, against, message in [
-        (tmp_path / "few", votes, "'safe' has 12 photos"),
+        (tmp_path / "few", votes, "'safe' has 9 photos"),
         (tmp_path / "others", votes, "No photo is in"),
         (folder / "photos", votes.assign(question="calm"), "asks none of them"),
         (folder / "photos", votes.assign(synthetic=True), "is synthetic"),
@@ -278,7 +278,7 @@ def test_role_play_loses_its_side_bias_and_gets_people_s_ties(
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda file: file.update(version=3), "Upgrade streetpanel"),
+        (lambda file: file.update(version=4), "Upgrade streetpanel"),
         (lambda file: file.update(version="x"), "not a calibration"),
         (lambda file: file.update(choices={}), "choices.votes"),
         (lambda file: file["images"]["folds"][0]["weights"].update(data="AAAA"), "damaged"),

@@ -139,8 +139,10 @@ def test_no_message_names_an_option_that_is_not_there():
 @each_command
 def test_a_command_has_the_whole_group_for_what_it_does(command):
     named = parameters(command.function)
+    of_photos = {"--elicitation", "--image-size", "--check", "--retry-failed"}
     if "--model" in command.options:
-        assert flags(options.HOSTED) <= command.options.keys()
+        missing = flags(options.HOSTED) - command.options.keys()
+        assert missing == (of_photos if command.name == "describe" else set())
     if "codes" in named:
         assert flags(options.READING) <= command.options.keys()
 

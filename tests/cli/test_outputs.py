@@ -36,7 +36,7 @@ def test_no_command_replaces_votes_a_database_or_a_photo(here, capsys):
         Path("theirs", name).write_text(HUMAN)
     before = contents(here)
     writers = [name for name in COMMANDS if "out" in parameters_of(name)]
-    assert set(COMMANDS) - set(writers) == {"init", "status"}
+    assert set(COMMANDS) - set(writers) == {"describe", "init", "status"}
     unexplained = []
     for name in writers:
         for out in (

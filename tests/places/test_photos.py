@@ -83,7 +83,7 @@ def test_all_unreadable_files_are_listed(tmp_path):
 
 
 def test_too_many_pixels_are_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(photos, "MAX_PIXELS", 64 * 48 - 1)
+    monkeypatch.setattr("streetpanel.places.image_files.MAX_PIXELS", 64 * 48 - 1)
     save(tmp_path / "a.png")
     with pytest.raises(StreetpanelError, match="over the limit"):
         load(tmp_path)

@@ -22,7 +22,7 @@ ANA = Persona(
 )
 
 
-OWN = Prompts().wording(None, "Which place looks older?", None, None)
+OWN = Prompts().of_text("Which place looks older?")
 
 
 def words(persona, mode="full"):
@@ -62,7 +62,7 @@ def test_labels_of_ones_own_are_used_as_they_are():
 def test_text_stays_text(text):
     prompts = Prompts()
     persona = words(Persona(participant="1", city=text))
-    wording = prompts.wording(None, f"Which looks {text}?", None, None)
+    wording = prompts.of_text(f"Which looks {text}?")
     shown = "".join(p for p in prompts.pair(persona, "", wording, True).parts if isinstance(p, str))
     assert f"lives in {text}." in shown and f"looks {text}?" in shown
 
@@ -81,14 +81,11 @@ def test_without_ties_the_same_is_neither_offered_nor_an_option():
 def test_every_specs_question_has_its_own_wording():
     prompts = Prompts()
     for name, text in SPECS_QUESTIONS.items():
-        assert prompts.wording(name, text, None, None) != prompts.wording(None, text, None, None)
+        assert prompts.listed(name) not in (None, prompts.of_text(text))
 
 
 def test_less_reverses_a_question_of_ones_own():
-    more, less = (
-        Prompts().wording(None, f"Which street looks {w} calm?", None, None)
-        for w in ("more", "less")
-    )
+    more, less = (Prompts().of_text(f"Which street looks {w} calm?") for w in ("more", "less"))
     assert "a street that looks more calm" in more.caption_high
     assert less == more.reversed()
 
@@ -103,15 +100,16 @@ def test_less_reverses_a_question_of_ones_own():
         "Rate this.",
     ],
 )
-def test_a_question_that_could_be_misread_asks_for_high_and_low(text):
-    with pytest.raises(StreetpanelError, match="high and low"):
-        Prompts().wording(None, text, None, None)
-    assert Prompts().wording(None, text, "a", "b").caption_low == ("b",)
+def test_a_question_that_could_be_misread_has_no_wording_but_that_of_its_ends(text):
+    assert Prompts().of_text(text) is None
+    wording = Prompts().of_ends(text, ["a", "b"], ["c", "d", "e"])
+    assert (wording.caption_high, wording.caption_low) == (("a", "b"), ("c", "d", "e"))
+    assert wording.ask_low == ("Does this photo show c?",)
 
 
 def test_a_question_about_one_image_is_read_like_a_comparison():
-    assert Prompts().wording(None, "How older does this street look?", None, None) == OWN
-    assert Prompts().wording(None, "How noisy is this place?", None, None).ask_high == (
+    assert Prompts().of_text("How older does this street look?") == OWN
+    assert Prompts().of_text("How noisy is this place?").ask_high == (
         "Would you say this place is noisy?",
     )
 

@@ -21,6 +21,7 @@ _TIE_LOGIT = 0.1
 _ORDINARY_APPEAL = 0.08
 _DISTRACTOR = ("The", 0.01)
 _LEAST_LISTED = 0.001
+_LIST_LENGTH = 8
 _HARD_LEAD = 2.5  # in log-odds
 
 
@@ -111,6 +112,8 @@ class Model:
     def _value(self, key, schema):
         if "properties" in schema:
             return self._fill(schema)
+        if schema.get("type") == "array":
+            return [f"{key} street {number}" for number in range(_LIST_LENGTH)]
         if "enum" in schema:
             chances = self.chances(map(str, schema["enum"]))
             return max(chances, key=chances.get, default=schema["enum"][0])

@@ -97,7 +97,7 @@ def test_before_a_paid_call_every_file_is_decoded(many, monkeypatch):
     content = bytearray((many / "39.jpg").read_bytes())
     content[content.index(b"\xff\xc4") + 5] = 255  # in a Huffman table: the structure is whole
     (many / "39.jpg").write_bytes(content)
-    assert photos._looks_whole(many / "39.jpg")
+    assert photos.looks_whole(many / "39.jpg")
     with Provider() as provider:
         monkeypatch.setenv("OPENAI_API_KEY", provider.key)
         monkeypatch.setenv("OPENAI_BASE_URL", provider.url)

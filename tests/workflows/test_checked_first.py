@@ -158,11 +158,10 @@ def test_a_pilot_refuses_a_repeated_goal_and_spares_its_input(tmp_path):
 
 
 @pytest.mark.parametrize("share", [0.8, 1])
-def test_one_persons_answers_calibrate_nothing(calibrate, share, capsys, tmp_path):
-    with pytest.raises(StreetpanelError, match="stands for people"):
-        calibrate(mostly_by_one(VOTES, share))
+def test_a_calibration_to_one_person_says_so(calibrate, share, capsys, tmp_path):
+    calibrate(mostly_by_one(VOTES, share))
     assert "One participant gave" in first_line(capsys)
-    assert not (tmp_path / "c.json").exists()
+    assert '"taste_of": {"safe": "one person' in (tmp_path / "c.json").read_text()
 
 
 def test_calibrate_names_what_it_does_not_fit(calibrate, capsys):

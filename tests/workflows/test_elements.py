@@ -5,6 +5,7 @@ from PIL import Image
 import streetpanel
 from streetpanel.agents.backends.local.models import DEFAULT_SCENE_MODELS
 from streetpanel.datasets.elements import count_columns, read_elements, share_columns
+from tests.places.spheres import xmp
 
 torch = pytest.importorskip("torch")
 transformers = pytest.importorskip("transformers")
@@ -75,6 +76,12 @@ def test_shares_of_one_model_and_counts_of_another(photos, semantic, detector, t
     assert "Loading" not in capsys.readouterr().err
     with pytest.raises(streetpanel.StreetpanelError, match="an earlier --scene-model gives"):
         streetpanel.elements(photos, scene_model=[semantic, semantic])
+
+
+def test_a_panorama_has_its_views_mean_shares_and_total_counts(photos, semantic, detector):
+    Image.new("RGB", (256, 128), "red").save(photos / "b.jpg", xmp=xmp())
+    table = streetpanel.elements(photos, scene_model=[semantic, detector])
+    assert table["sky"].tolist() == [1, 1, 1] and table["car_count"].tolist() == [3, 12, 3]
 
 
 @pytest.mark.parametrize(("task", "cars"), [("panoptic", 1), ("instance", 1), ("semantic", None)])

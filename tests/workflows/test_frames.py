@@ -8,7 +8,10 @@ from PIL import Image
 import streetpanel
 from streetpanel import StreetpanelError
 from streetpanel.datasets.geo.tracks import Track, read_track
-from streetpanel.places.photos import exif_location
+from streetpanel.places.image_files import exif_location
+from streetpanel.places.photos import Panorama, find_photos, load_photos
+from tests.places.spheres import panorama
+from tests.places.test_panoramas import FOUR, apart
 
 av = pytest.importorskip("av")
 
@@ -163,3 +166,48 @@ def test_options_of_a_track_are_named_without_one(video, tmp_path, capsys):
     said = capsys.readouterr().err
     assert "Not used: --timezone" in said and "Not used: --max-gap" in said
     pd.testing.assert_frame_equal(streetpanel.load(tmp_path), table)
+
+
+def film_all_round(path, picture, stereo=None):
+    """Two seconds, with black at the start. `stereo` adds Google's Spherical Video V1 box."""
+    with av.open(str(path), "w") as container:
+        size = {"width": picture.width, "height": picture.height}
+        stream = container.add_stream("libx264", 5, {"crf": "10", "preset": "ultrafast"}, **size)
+        for shown in [Image.new("RGB", picture.size), *[picture] * 9]:
+            container.mux(stream.encode(av.VideoFrame.from_image(shown)))
+        container.mux(stream.encode())
+    if stereo:
+        tags = {"Spherical": "true", "Stitched": "true", "StitchingSoftware": "none"}
+        tags |= {"ProjectionType": "equirectangular", "StereoMode": stereo}
+        xml = "".join(f"<GSpherical:{k}>{v}</GSpherical:{k}>" for k, v in tags.items()).encode()
+        box = b"uuid" + bytes.fromhex("ffcc8263f8554a938814587a02521fdd") + xml
+        box, content = (len(box) + 4).to_bytes(4) + box, bytearray(path.read_bytes())
+        for parent in (b"moov", b"trak"):
+            at = content.rindex(parent) - 4
+            length = int.from_bytes(content[at : at + 4])
+            content[at : at + 4] = (length + len(box)).to_bytes(4)
+        path.write_bytes(content[: at + length] + box + content[at + length :])
+    return path
+
+
+@pytest.mark.parametrize(
+    ("stereo", "size", "crop_bottom"),
+    [(None, (1024, 512), 0.35), ("mono", (1024, 576), 0.15), ("top-bottom", (1024, 512), 0)],
+)
+def test_each_frame_of_a_360_degree_video_is_a_panorama(tmp_path, stereo, size, crop_bottom):
+    picture = panorama(FOUR).resize(size)
+    if stereo == "top-bottom":
+        picture = Image.fromarray(np.vstack([picture, picture]))
+    video = film_all_round(tmp_path / "ride.mp4", picture, stereo)
+    streetpanel.frames(video, out := tmp_path / "out", seconds=1, crop_bottom=crop_bottom)
+    black, street = load_photos(find_photos([out / "photos"]))
+    assert isinstance(black, Panorama) and len(street.views) == 4
+    assert max(map(apart, street.views, FOUR)) < 5
+    with pytest.raises(StreetpanelError, match="too little of a 360° video"):
+        streetpanel.frames(video, out, seconds=1, crop_bottom=0.45)
+
+
+def test_an_ordinary_video_of_that_shape_stays_ordinary(tmp_path):
+    video = film_all_round(tmp_path / "ride.mp4", FOUR[0].resize((512, 256)))
+    streetpanel.frames(video, out := tmp_path / "out", seconds=1, crop_bottom=0.5)
+    assert [len(each.views) for each in load_photos(find_photos([out / "photos"]))] == [1, 1]

@@ -137,7 +137,7 @@ def test_specs_photos_are_set_beside_the_human_scores(
     assert "ViT-PP2" in page(specs_folder / "svi", "a", questions=["safe"])
     reworded = {"name": "safe", "text": "Which place looks safer at night?"}
     assert "ViT-PP2" not in page(specs_folder / "svi", "b", questions=[reworded])
-    assert "safer at night" in fake_model.queries[-1].parts[-1]
+    assert "at night" in fake_model.queries[-1].parts[-1]
     assert "ViT-PP2" not in page(photo_folder, "c", questions=["safe"])
 
 

@@ -13,6 +13,7 @@ from typing import Any, Literal, Self
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, ValidationError, model_validator
 
+from streetpanel.agents.understanding import Understanding
 from streetpanel.cache import fingerprint
 from streetpanel.errors import StreetpanelError, first_problem
 from streetpanel.files import replacing
@@ -21,6 +22,7 @@ from streetpanel.scoring.arrays import Floats
 from streetpanel.scoring.choice_model import LEFT, RIGHT
 from streetpanel.scoring.reading_fit import Linear, inverse_sd
 from streetpanel.specs_survey import TRAITS
+from streetpanel.survey_engine.questions import Ends
 
 _MOST_NUMBERS = 20_000_000
 # Keeps a certain answer finite, and makes the lead of a near-certain tie small.
@@ -28,7 +30,8 @@ _FLOOR = 0.005
 UNSEEN = -1
 # Steps either side of zero. Their rounding moves a prediction by about 1% of the images' spread.
 _WEIGHT_STEPS = 7
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
+_OLDEST_FORMAT = 2  # has fewer keys, and is read as it is
 SHIPPED = {
     "local": Path(__file__).with_name("calibrations") / "local.json",
     "local:fast": Path(__file__).with_name("calibrations") / "local-fast.json",
@@ -183,9 +186,28 @@ class Quality(FilePart):
     worth: float | None  # in human comparisons of an image
 
 
+class Taught(FilePart):
+    """Of a question that was fitted to a model's readings, and to no person's answers."""
+
+    teacher: str
+    weights: str | None  # of a local one
+    r: float = Field(ge=-1, le=1)  # with the teacher, on photos that the fit did not see
+    photos: int = Field(ge=4)
+
+
+def taught_name(question: str) -> str:
+    """Apart from those that people answered, whose ties and tastes go by their names."""
+    return f"{question} (taught)"
+
+
 class FittedQuestion(FilePart):
     prompts: list[str]
     quality: Quality
+    taught: Taught | None = None
+    # As the study had it, where that is not simply a question of SPECS.
+    name: str | None = None
+    text: str | None = None
+    understood: Understanding | None = None
 
 
 class Fold(FilePart):
@@ -196,17 +218,21 @@ class Fold(FilePart):
     slopes: list[list[float]]  # by output and model
     steps: list[float]
     weights: Packed  # by standardised feature and output, in steps
+    loadings: list[list[float]] = []  # by the image model's captions, and output
 
     @classmethod
     def of(cls, photos: list[str], fit: Linear, mean: Floats, sd: Floats) -> Self:
-        weights = fit.weights * sd[:, None]
+        """The fit's features go on, after those of `mean`, with the readings of captions."""
+        on_features, loadings = np.split(fit.weights, [len(mean)])
+        weights = on_features * sd[:, None]
         steps = np.maximum(np.abs(weights).max(axis=0, initial=0), 1e-12) / _WEIGHT_STEPS
         return cls(
             photos=photos,
-            level=(fit.level + mean @ fit.weights).tolist(),
+            level=(fit.level + mean @ on_features).tolist(),
             slopes=fit.slopes.tolist(),
             steps=steps.tolist(),
             weights=Packed.of((weights / steps).round(), "i1"),
+            **({"loadings": loadings.tolist()} if len(loadings) else {}),
         )
 
 
@@ -219,6 +245,8 @@ class ImageModel(FilePart):
     usual_distance: float = Field(gt=0)
     usual_oddity: dict[str, float]  # and so does more than this of a kind of oddity
     folds: list[Fold] = Field(min_length=1)  # the last was fitted to all photos
+    # High and low, of other questions. The encoder's readings of them count like its features.
+    captions: list[Ends] = []
 
     @property
     def feature_count(self) -> int:
@@ -240,6 +268,18 @@ class ImageModel(FilePart):
             outputs[fold == index] += standard[fold == index] @ weights[index]
         return outputs, distance
 
+    def from_captions(self, readings: Floats, fold: np.ndarray) -> Floats:
+        """What the readings of its own captions add to each photo's outputs."""
+        loadings = np.array([each.loadings for each in self.folds])
+        return np.asarray(np.einsum("pc,pco->po", readings, loadings[fold]))
+
+    def linear(self) -> Linear:
+        """The fit to all photos, as `Fold.of` took it."""
+        (mean, factor, weights), whole = self._unpacked, self.folds[-1]
+        on_features = weights[-1] * factor[:, None]
+        stacked = np.vstack([on_features, *whole.loadings])
+        return Linear(whole.level - mean @ on_features, np.array(whole.slopes), stacked)
+
     def slopes(self, fold: np.ndarray, output: int) -> Floats:
         """(photos, models)."""
         return np.asarray(np.array([each.slopes[output] for each in self.folds])[fold])
@@ -257,6 +297,7 @@ class ImageModel(FilePart):
             fits &= len(fold.level) == len(fold.steps) == outputs >= len(self.questions)
             fits &= fold.weights.shape == [*features, outputs]
             fits &= [len(row) for row in fold.slopes] == [len(self.models)] * outputs
+            fits &= [len(row) for row in fold.loadings] == [outputs] * len(self.captions)
         if not fits:
             raise ValueError("its arrays differ in size")
         return self
@@ -270,6 +311,7 @@ class Calibration(FilePart):
     format: Literal["streetpanel calibration"]
     version: int
     source: str
+    taste_of: dict[str, str] = Field(default_factory=dict)  # by question that one or two answered
     choices: ChoiceParameters
     people_folds: list[PeopleFold] = Field(default_factory=list)
     scale: ReferenceSurvey = ReferenceSurvey()
@@ -330,7 +372,7 @@ def _require_format(path: Path, version: int) -> None:
             f"{path} has format {version}, and this streetpanel reads {FORMAT_VERSION}. "
             "Upgrade streetpanel."
         )
-    if version < FORMAT_VERSION:
+    if version < _OLDEST_FORMAT:
         raise StreetpanelError(
             f"{path} has format {version}, which is no longer read. Fit it anew with `streetpanel "
             "calibrate`. A run that was started with it resumes without --calibration."

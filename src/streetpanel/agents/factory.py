@@ -1,6 +1,6 @@
 """Which agent answers a study. No model is loaded here, and no call is made."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from pathlib import Path
@@ -8,23 +8,34 @@ from pathlib import Path
 from streetpanel.agents.agent import Agent
 from streetpanel.agents.backends.local.models import language_model, open_models
 from streetpanel.agents.backends.remote import ChatBackend
-from streetpanel.agents.calibration import Calibration
+from streetpanel.agents.calibration import Calibration, FittedQuestion
 from streetpanel.agents.hosted.costs import Budget
 from streetpanel.agents.hosted.service import Controls, Service
 from streetpanel.agents.hosted.session import Session
 from streetpanel.agents.role_play import CalibratedPairs, HostedRolePlayAgent, LocalRolePlayAgent
 from streetpanel.agents.single.agent import SingleAgent
+from streetpanel.agents.single.described import Related
 from streetpanel.agents.single.hosted_reader import HostedReader
-from streetpanel.agents.single.local_reader import LocalReader, ids_of
+from streetpanel.agents.single.local_reader import LocalReader, hashes_of, ids_of
 from streetpanel.agents.single.panel import SinglePanel
 from streetpanel.agents.single.reader import Reader, kinds_of_persona
+from streetpanel.agents.single.views import PanoramaPanel
+from streetpanel.agents.understanding import (
+    Understanding,
+    as_written,
+    not_understood,
+    to_be_learnt,
+    understand,
+)
 from streetpanel.errors import StreetpanelError
 from streetpanel.personas import Persona
-from streetpanel.places.photos import Photo
+from streetpanel.places.photos import Panorama, Photo, views_of
 from streetpanel.prompts.templates import Prompts
 from streetpanel.survey_engine.design import Design
 from streetpanel.survey_engine.executor import ALONE, Executor
+from streetpanel.survey_engine.questions import Asked
 from streetpanel.survey_engine.study import Study
+from streetpanel.text import folded
 
 
 @dataclass(frozen=True)
@@ -42,6 +53,9 @@ class AgentFactory:
     executor: Executor = ALONE
     backend_of: Callable[[Service], ChatBackend] = Service.own_backend  # who makes hosted calls
     budget: Budget = field(default_factory=Budget)  # several runs may share one
+    understood_as: Mapping[str, Understanding] | None = None  # a run keeps this too
+    borrows_from: Calibration | None = None  # and with that, this
+    learns: bool = False  # from answers, so a question need not be understood
 
     @property
     def shown(self) -> list[Photo]:
@@ -93,20 +107,88 @@ class AgentFactory:
         path = self.study.calibration
         return Calibration.load(path) if path else Calibration.shipped(self.study.model)
 
+    @cached_property
+    def understood(self) -> dict[str, Understanding]:
+        """By question. Empty where the model gets the questions themselves."""
+        if not self.study.is_local or self.study.ask == "pair":
+            return {}
+        found = {each.name: self._understanding(each) for each in self.study.questions}
+        if unknown := [each for each in self.study.questions if not found[each.name]]:
+            raise not_understood(*unknown)
+        return {name: understood for name, understood in found.items() if understood}
+
+    def _understanding(self, question: Asked) -> Understanding | None:
+        if (kept := self.understood_as) is not None and (
+            found := kept.get(question.name) or as_written(question, self.prompts)
+        ):
+            return found
+        if found := self._fitted_as_written(question):
+            return found
+        if found := understand(question, self.prompts, self._as_fitted(question)):
+            return found
+        return to_be_learnt(question, self.prompts) if self.learns else None
+
+    @property
+    def _own_fits(self) -> list[FittedQuestion]:
+        model = self.calibration.images if self.study.calibration else None
+        return list(model.questions.values()) if model else []
+
+    def _as_fitted(self, question: Asked) -> Understanding | None:
+        own = [each for each in self._own_fits if folded(each.text or "") == folded(question.text)]
+        own.sort(key=lambda each: each.name != question.name)
+        found = next((each.understood for each in own), None)
+        if found and found.is_described and self.study.read_as:
+            raise StreetpanelError(
+                f"{self.study.calibration} fits '{question.name}' to the image encoder, which "
+                "reads no persona. Drop --read-as or --calibration."
+            )
+        return found
+
+    def _fitted_as_written(self, question: Asked) -> Understanding | None:
+        """A fit that does not say how it understood its question took it as it was written."""
+        silent = [each.prompts for each in self._own_fits if not each.understood]
+        if silent and (written := as_written(question, self.prompts)):
+            return written if self._hashes(written) in silent else None
+        return None
+
+    @cached_property
+    def related(self) -> Calibration | None:
+        """The fits that a question starts from, if it has none of its own or is being learnt."""
+        if self.understood_as is not None:
+            return self.borrows_from
+        fitted = [each.prompts for each in self._own_fits]
+        lacks_fit = any(
+            each.is_described
+            or (fitted and each.basis == "built in" and self._hashes(each) not in fitted)
+            for each in self.understood.values()
+        )
+        is_needed = lacks_fit or (self.understood and (self.learns or self.study.teacher))
+        return Calibration.shipped("local:fast") if is_needed else None
+
+    def _hashes(self, understood: Understanding) -> list[str]:
+        return hashes_of(open_models(self.study.model), self.prompts, understood.wording)
+
     @property
     def model_ids(self) -> list[str]:
         """As a calibration of readings names its models."""
         return ids_of(open_models(self.study.model)) if self.study.is_local else [self.study.model]
 
     def _panel(self, study: Study, photos: list[Photo], executor: Executor) -> SinglePanel:
+        if any(isinstance(photo, Panorama) for photo in photos):
+            of_views = self._panel(study, views_of(photos), executor)
+            return PanoramaPanel(of_views, self.personas, photos)
         kinds = kinds_of_persona(study, self.personas, self.prompts)
         what = (study, kinds.descriptions, photos, self.prompts)
         if study.is_local:
             models = executor.on_each_machine(partial(open_models, study.model))
-            reader: Reader = LocalReader(*what, models, executor, self.calibration.images)
+            understood = [self.understood[question.name] for question in study.questions]
+            fits = (self.calibration.images, Related.of(self.related) if self.related else None)
+            reader: Reader = LocalReader(*what, understood, models, executor, *fits)
         else:
             reader = HostedReader(*what, self.session)
-        return SinglePanel(study, self.personas, photos, kinds, reader, self.calibration)
+        return SinglePanel(
+            study, self.personas, photos, kinds, reader, self.calibration, self.understood
+        )
 
     @property
     def _alternatives(self) -> list[Photo]:

@@ -24,17 +24,20 @@ from streetpanel.agents.hosted.costs import CostEstimate
 from streetpanel.agents.hosted.replies.parsing import ParsedReply
 from streetpanel.agents.hosted.session import Session
 from streetpanel.agents.single.persona_effects import PersonaEffects
+from streetpanel.agents.understanding import as_written
 from streetpanel.cache import fingerprint
 from streetpanel.errors import StreetpanelError
 from streetpanel.messages import warn
 from streetpanel.personas import Persona
 from streetpanel.places.near_duplicates import group_of, likeness
-from streetpanel.places.photos import Photo
-from streetpanel.prompts.templates import Prompt, Prompts
+from streetpanel.places.panoramas import TO_PEOPLE
+from streetpanel.places.photos import Panorama, Photo
+from streetpanel.prompts.templates import Prompt, Prompts, Wording
 from streetpanel.scoring.arrays import Floats
 from streetpanel.scoring.choice_model import CHOICES, EQUAL, LEFT, RIGHT, attenuation, probabilities
 from streetpanel.survey_engine.design import Design
 from streetpanel.survey_engine.executor import shards_of
+from streetpanel.survey_engine.question_entry import entry_to_fill_in
 from streetpanel.survey_engine.questions import Asked
 from streetpanel.survey_engine.store import Store
 from streetpanel.survey_engine.study import Study
@@ -65,6 +68,17 @@ def without_side_bias(chances: Floats) -> tuple[Floats, Floats]:
     return fair, expit(odds).mean(axis=1)
 
 
+def _wording_of(question: Asked, prompts: Prompts) -> Wording:
+    """In role-play the model answers the question as it is written."""
+    if written := as_written(question, prompts):
+        return written.wording
+    raise StreetpanelError(
+        f'A local model can\'t compare two photos on "{question.text}". Word it as "Which place '
+        f'looks ...?" with no negation, or describe both ends in study.toml:'
+        f"\n\n{entry_to_fill_in(question)}"
+    )
+
+
 class LocalRolePlayAgent:
     def __init__(
         self,
@@ -77,9 +91,7 @@ class LocalRolePlayAgent:
         self._photos, self._prompts, self._model = photos, prompts, model
         self._asked = study.asked
         self._offers_tie = ["equal" in each.options(study.ties) for each in self._asked]
-        self._wordings = [
-            prompts.wording(q.wording_key, q.text, q.high, q.low) for q in self._asked
-        ]
+        self._wordings = [_wording_of(question, prompts) for question in self._asked]
         self._pair_prompt = lru_cache(prompts.pair)
         self.both_orders = study.both_orders is not False
         self.model_name = model.name
@@ -157,6 +169,7 @@ class HostedRolePlayAgent:
             for language in self.languages
         }
         self._has_lost_method = False
+        self._has_panoramas = any(isinstance(photo, Panorama) for photo in photos)
         self.model_name = session.service.name
         self.describe = lru_cache(
             lambda i: prompts.persona(
@@ -238,6 +251,8 @@ class HostedRolePlayAgent:
     def _make_asking(self, participant: int, question: int, plan: AskingPlan) -> Asking:
         language = self._languages[participant]
         persona, text = self.describe(participant), self._texts[language][question]
+        if self._has_panoramas:
+            text = f"{text} {TO_PEOPLE}"
         study = self._study
         if "equal" not in study.asked[question].options(study.ties):
             study = study.model_copy(update={"ties": False})

@@ -1,7 +1,7 @@
 """Fitting a model's readings or role-play to people's utilities, also without each fold."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -20,6 +20,7 @@ from streetpanel.agents.calibration import (
     distances,
     log_odds,
 )
+from streetpanel.agents.single.described import DESCRIBED_R
 from streetpanel.agents.single.panel import covariance
 from streetpanel.calibrating.people import HumanFit, people_folds, with_tastes
 from streetpanel.core.ballots import codes
@@ -30,13 +31,15 @@ from streetpanel.places.near_duplicates import first_alike, likeness
 from streetpanel.places.photos import Photo
 from streetpanel.scoring.arrays import Floats, Ints
 from streetpanel.scoring.choice_model import CHOICES, EQUAL
-from streetpanel.scoring.reading_fit import Linear, Targets, fit_readings, inverse_sd
+from streetpanel.scoring.reading_fit import Linear, Prior, Targets, fit_readings, inverse_sd
+from streetpanel.survey_engine.questions import Ends
 
 FOLDS = 10
 _FEWEST_CITIES = 3
 _FEWEST_PHOTOS = 10  # outside a fold, for each question
 _FACTOR_NOISE = 0.2  # any share will do: the fit finds how much the features leave unexplained
 _LEAST_UNEXPLAINED = 0.05
+_SHARE_OF_A_GUESS, _SD_OF_SHARES = 1 - DESCRIBED_R**2, 0.3  # unexplained, over questions
 _BEYOND_THE_USUAL = 1.15
 _ODDER_BY = 2.5  # logits: twelve times the odds of nearly the oddest photo
 _FEWEST_ANSWERS = 20
@@ -50,11 +53,15 @@ class ReadPhotos:
     likenesses: list[str]
     cities: pd.Series
     readings: Floats  # (photos, questions, models)
-    features: Floats  # (photos, features)
+    features: Floats  # (photos, features), and last the readings of `captions`
     out_of_domain: dict[str, Floats]
     model_names: list[str]
     models: list[str]  # as `Reader.model_ids` gives them
     prompts: list[list[str]]  # by question and model
+    prior: Prior | None = None
+    captions: Sequence[Ends] = ()
+    least_oddity: Mapping[str, float] = field(default_factory=dict)  # a few photos set no limit
+    asked_as: Mapping[str, Mapping[str, object]] = field(default_factory=dict)  # to be stored
 
 
 def calibration_of_readings(photos: ReadPhotos, humans: Responses, people: HumanFit) -> Calibration:
@@ -89,13 +96,17 @@ def fit_images(photos: ReadPhotos, people: HumanFit, with_factors: bool) -> Imag
     fold, city = photo_folds(photos.likenesses), _city_folds(photos, people)
     by_fold = [fold == index for index in np.unique(fold)]
     by_city = [city == index for index in np.unique(city[city >= 0])]
-    mean, sd = (Packed.of(each(photos.features, axis=0), "<f2") for each in (np.mean, np.std))
+    features = photos.features[:, : photos.features.shape[1] - len(photos.captions)]
+    mean, sd = (Packed.of(each(features, axis=0), "<f2") for each in (np.mean, np.std))
     unseen, unseen_city = np.full((2, *photos.readings.shape[:2]), np.nan)
-    folds = []
+    levels, folds = np.zeros(unseen.shape), []
     with progress("Fitting", len(by_fold) + len(by_city) + 1) as advance:
         for held_out in (*by_fold, np.zeros(len(fold), bool)):
             fit = fit_without(held_out, photos, people)
             unseen[held_out] = fit(photos.readings[held_out], photos.features[held_out])
+            if photos.prior:
+                fitted = fit(photos.readings, photos.features)[~held_out]
+                levels[held_out] = np.nanmean(fitted, axis=0)
             if with_factors:
                 fit = _with_factors(fit, held_out, photos, people)
             left_out = np.array(photos.likenesses)[held_out].tolist()
@@ -105,23 +116,26 @@ def fit_images(photos: ReadPhotos, people: HumanFit, with_factors: bool) -> Imag
             fit = fit_without(held_out, photos, people)
             unseen_city[held_out] = fit(photos.readings[held_out], photos.features[held_out])
             advance(1)
-    qualities = quality_of(unseen, unseen_city, photos.cities, people, photos.rows)
+    qualities = quality_of(
+        unseen, unseen_city, photos.cities, people, photos.rows, levels if photos.prior else None
+    )
     return ImageModel(
         models=photos.models,
         questions={
-            name: FittedQuestion(prompts=prompts, quality=quality)
+            name: FittedQuestion(prompts=prompts, quality=quality, **photos.asked_as.get(name, {}))
             for name, prompts, quality in zip(
                 people.questions, photos.prompts, qualities, strict=True
             )
         },
         feature_mean=mean,
         feature_sd=sd,
-        usual_distance=_usual_distance(photos.features, by_city or by_fold),
+        usual_distance=_usual_distance(features, by_city or by_fold),
         usual_oddity={
-            kind: np.quantile(values, 0.99) + _ODDER_BY
+            kind: max(np.quantile(values, 0.99) + _ODDER_BY, photos.least_oddity.get(kind, -np.inf))
             for kind, values in photos.out_of_domain.items()
         },
         folds=folds,
+        **({"captions": photos.captions} if photos.captions else {}),
     )
 
 
@@ -134,6 +148,7 @@ def fit_without(held_out: np.ndarray, photos: ReadPhotos, people: HumanFit) -> L
         photos.features[kept],
         people.targets.of(photos.rows[kept]),
         people.targets.of(others).covariance(),
+        photos.prior,
     )
 
 
@@ -173,11 +188,19 @@ def _usual_distance(features: Floats, parts: list[np.ndarray]) -> float:
 
 
 def quality_of(
-    unseen: Floats, unseen_city: Floats, cities: pd.Series, people: HumanFit, rows: Ints
+    unseen: Floats,
+    unseen_city: Floats,
+    cities: pd.Series,
+    people: HumanFit,
+    rows: Ints,
+    levels: Floats | None = None,
 ) -> list[Quality]:
     """From (photos, questions) predictions. Without cities, the second is all NaN.
 
     A user's city may be like the calibration's or not, so the error is the mean of both.
+
+    A fit with a prior may have few photos, and gives the mean of each photo's fit as `levels`. That
+    falls as the held-out score rises, which would make r negative where there is nothing to find.
     """
     targets, variance = people.targets.of(rows), np.diag(people.targets.covariance())
     estimates = [
@@ -186,10 +209,15 @@ def quality_of(
         if np.isfinite(predicted).any()
     ]
     share, doubt = np.mean(estimates, axis=0)
+    if levels is not None:  # a few photos, or noisy ones, say little of an error
+        noise = pd.DataFrame(targets.noise).median().to_numpy() / variance
+        chance = 2 * (_SHARE_OF_A_GUESS + noise) ** 2 / np.isfinite(targets.utility).sum(axis=0)
+        own = _SD_OF_SHARES**2 / (_SD_OF_SHARES**2 + chance)
+        share = _SHARE_OF_A_GUESS + own * (share - _SHARE_OF_A_GUESS)
     # Near the ceiling the worth rises without bound, so it takes one standard error more.
     cautious = np.minimum(share + doubt, 1)
     worth = (1 / cautious - 1) / variance / people.information
-    qualities = []
+    qualities, unseen = [], unseen if levels is None else unseen - levels
     for index, human in enumerate(targets.utility.T):
         both = pd.DataFrame({"human": human, "model": unseen[:, index]}).dropna()
         apart = pd.DataFrame({"human": human, "model": unseen_city[:, index]}).dropna()

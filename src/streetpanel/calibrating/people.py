@@ -1,6 +1,6 @@
 """From human data to the choice model's parameters, and to each image's utility."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -38,6 +38,9 @@ from streetpanel.scoring.score_curve import ScoredSurvey, matching_survey
 from streetpanel.specs_survey import TRAITS
 
 _LOWEST_LOG_THRESHOLD = -20  # where nobody tied
+_WIDEST_SPREAD = 4
+# The share of a lone rating's variance that is noise, where too few are repeated to show it.
+_NOISE_OF_A_RATING, _FEWEST_REPEATS, _LONGEST_SCALE = 0.75, 10, 10
 _PEOPLE_FOLDS = 5
 _FEWEST_FOR_HABITS = 20  # people with several votes
 _FEWEST_TO_STANDARDISE = 10  # ratings, to tell a rater's own use of the scale
@@ -69,12 +72,23 @@ def judged_images(answers: Answers) -> pd.Index:
     return answers.arrays.images if answers.arrays else answers.scores.index
 
 
-def fit_people(humans: Responses, questions: Sequence[str], usual: ChoiceParameters) -> HumanFit:
-    """What the answers can't show is taken from `usual`."""
+def fit_people(
+    humans: Responses,
+    questions: Sequence[str],
+    usual: ChoiceParameters,
+    scant: Collection[str] = (),
+) -> HumanFit:
+    """What the answers can't show is taken from `usual`.
+
+    The `scant` questions have too few answers or people for their agreement to show the spread.
+    """
     answered = answers_of(humans)
     asked = [answered[question] for question in questions]
     images = pd.Index(np.unique(np.concatenate([judged_images(answers) for answers in asked])))
-    choices = from_votes(humans, questions, usual)
+    assumed = {a.question: _assumed_spread(a, usual) for a in asked if a.question in scant}
+    others = from_votes(humans, [name for name in questions if name not in assumed], usual)
+    spreads = {name: assumed.get(name, others.of(name).spread) for name in questions}
+    choices = from_votes(humans, questions, usual, spreads) if assumed else others
     utility, noise, counts = np.full((3, len(images), len(questions)), np.nan)
     fitted = {}
     for index, answers in enumerate(asked):
@@ -87,7 +101,7 @@ def fit_people(humans: Responses, questions: Sequence[str], usual: ChoiceParamet
                 f"In {humans.name}, all images score alike on '{question}'. Leave that question "
                 "out, by naming the others with --question."
             )
-    targets = Targets(utility, noise)
+    targets = Targets(utility, noise, np.array([assumed.get(name, np.nan) for name in questions]))
     choices = choices.model_copy(update={"questions": fitted})
     compared = counts[counts > 0]
     scale = ReferenceSurvey(
@@ -97,10 +111,17 @@ def fit_people(humans: Responses, questions: Sequence[str], usual: ChoiceParamet
     )
     precision = np.nansum(np.divide(1, noise, where=counts > 0, out=0 * noise), axis=0)
     total = np.nansum(counts, axis=0)
-    information = np.where(total > 0, precision / np.maximum(total, 1), np.nan)
+    is_counted = (total > 0) & ~np.isin(questions, list(scant))
+    information = np.where(is_counted, precision / np.maximum(total, 1), np.nan)
     factors = taste_factors(targets)
     source = humans.credit.removeprefix("Derived from ") if humans.credit else humans.name
     return HumanFit(source, choices, scale, images, list(questions), targets, information, factors)
+
+
+def _assumed_spread(answers: Answers, usual: ChoiceParameters) -> float:
+    """The usual one, unless votes are more decided: one person agrees with themselves."""
+    own = fit_utilities(*answers.ballots.arguments).prior.spread if answers.ballots else 0
+    return float(np.clip(own, usual.of(answers.question).spread, _WIDEST_SPREAD))
 
 
 def with_tastes(choices: ChoiceParameters, humans: Responses, people: HumanFit) -> ChoiceParameters:
@@ -218,7 +239,7 @@ def _of_question(
     if answers.scored_by_method and answers.scores["comparisons"].notna().all():
         return _of_q(answers.scores, answers.method, choices.habit_sd)
     fitted, arrays = usual.of(answers.question), answers.arrays
-    means = _means(arrays) if isinstance(arrays, Ratings) else answers.scores.assign(noise=0.0)
+    means = _means(arrays) if isinstance(arrays, Ratings) else _of_scores(answers.scores)
     return fitted, _of_means(means["score"], means["noise"], fitted.spread)
 
 
@@ -256,10 +277,18 @@ def _of_means(score: pd.Series, noise: pd.Series, spread: float) -> pd.DataFrame
     return pd.DataFrame({"utility": utility, "noise": noise * spread**2 / variance, "counts": 0})
 
 
+def _of_scores(scores: pd.DataFrame) -> pd.DataFrame:
+    """Whole numbers on a short scale are single ratings, whatever their column is called."""
+    score = scores["score"].dropna()
+    are_ratings = (score == score.round()).all() and score.max() - score.min() <= _LONGEST_SCALE
+    return scores.assign(noise=_NOISE_OF_A_RATING * score.var() if are_ratings else 0.0)
+
+
 def _means(ratings: Ratings) -> pd.DataFrame:
     rating = ratings.rating
     if np.median(np.bincount(ratings.person)) >= _FEWEST_TO_STANDARDISE:
         rating = standardised_ratings(rating, ratings.person)
     by_image = pd.Series(rating).groupby(ratings.images[ratings.image])
-    within = np.nan_to_num(by_image.var().mean())
+    is_repeated = len(rating) - by_image.ngroups >= _FEWEST_REPEATS
+    within = by_image.var().mean() if is_repeated else _NOISE_OF_A_RATING * rating.var()
     return pd.DataFrame({"score": by_image.mean(), "noise": within / by_image.count()})

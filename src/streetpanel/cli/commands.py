@@ -20,6 +20,7 @@ from streetpanel.cli.options import (
     READING,
     ROLE_PLAY,
     SURVEY,
+    TEACHING,
     Parameter,
 )
 
@@ -94,16 +95,28 @@ _GENERATING = (
         "Let a synthetic panel vote.",
         _RESUMES,
         _STUDY,
-        f"--out --dry-run --seed {SURVEY} {PEOPLE} {PLANTING} {MODEL} {ROLE_PLAY} {HOSTED} "
-        f"{LARGE_RUNS}",
+        f"--out --dry-run --seed {SURVEY} {PEOPLE} {PLANTING} {MODEL} {TEACHING} {ROLE_PLAY} "
+        f"{HOSTED} {LARGE_RUNS}",
     ),
     Command(
         "rate",
         "Give each image its expected score and an interval.",
         f"No votes are drawn. {_TABLE}",
         _STUDY,
-        f"--out --scale --seed -n --question {PEOPLE} {MODEL} {HOSTED} {LARGE_RUNS}",
+        f"--out --scale --seed -n --question {PEOPLE} {MODEL} {TEACHING} {HOSTED} {LARGE_RUNS}",
         output.table("image question score low high basis"),
+    ),
+    Command(
+        "describe",
+        "Say how a question is understood, and print its ends.",
+        "It prints the list `questions` for study.toml, with high and low to edit. A hosted "
+        "--model writes them for a question that is not understood. With no question, it lists "
+        "the bank of qualities.",
+        Parameter("STUDY", Path, "A study.toml, whose model is never called.", "none"),
+        "--question --model --prompts --budget --token-cap --price --yes --base-url --api-key-env "
+        "--effort --temperature --reply-tokens --flex --concurrency --timeout",
+        output.descriptions,
+        defaults={"--question": "the study's", "--model": "none"},
     ),
     Command(
         "init",

@@ -21,7 +21,7 @@ class Parameter:
     kind: type
     help: str
     default: str = ""
-    """In words, for the help. The value is the function's own."""
+    """In words, for the help. The value is the function's own. An argument with one is optional."""
     repeats: bool = False
     required: bool = False
     parse: Callable[[Any], object] | None = None
@@ -50,7 +50,8 @@ class Parameter:
     @property
     def usage(self) -> str:
         if not self.is_option:
-            return f"{self.spelling}..." if self.repeats else self.spelling
+            usage = f"{self.spelling}..." if self.repeats else self.spelling
+            return f"[{usage}]" if self.default else usage
         value = self.placeholder or _PLACEHOLDERS[self.kind]
         return f"{', '.join(self.spellings)} {value}".strip()
 
@@ -269,6 +270,12 @@ MODEL = Group(
     Option("--prompts", Path, "A folder of your own prompt files."),
     Option("--calibration", Path, "A file that calibrate wrote for the model."),
 )
+TEACHING = Group(
+    "A teacher",
+    Option("--teacher", str, "A language model, named as for --model, that reads some of the "
+           "photos. The image encoder learns from it, and scores them all.", "none"),
+    Option("--teacher-photos", int, "How many photos the teacher reads.", "300"),
+)
 ROLE_PLAY = Group(
     "Role-play",
     Option("--ask", str, "single: one image at a time. pair: role-play, with both images.",
@@ -324,5 +331,5 @@ LARGE_RUNS = Group(
 )
 # fmt: on
 
-GROUPS = (SURVEY, GOALS, PEOPLE, PLANTING, MODEL, ROLE_PLAY, HOSTED, READING, LARGE_RUNS)
+GROUPS = (SURVEY, GOALS, PEOPLE, PLANTING, MODEL, TEACHING, ROLE_PLAY, HOSTED, READING, LARGE_RUNS)
 OPTIONS = by_flag((_UNGROUPED, *GROUPS))

@@ -33,6 +33,10 @@ _OF_LEADERBOARD = {
     "r_within_city_shared": "shared",
 }
 
+_ABOUT_THE_BANK = (
+    "All descriptions are model-written. Only those that are marked were fitted to people's scores "
+    "or checked against them. Give a question, in any wording, as --question."
+)
 _MOST_ROWS = 40
 _MOST_NOTES = 5
 _SHORTEST_TEXT = 20
@@ -152,6 +156,21 @@ def walkability(indices: pd.DataFrame, out: Path | None) -> None:
         print_table(indices, shown)
     elif out:
         say(f"Open {out / 'report.html'}")
+
+
+def descriptions(found: pd.DataFrame, out: None) -> None:
+    """Entries of study.toml, or else the whole bank by topic."""
+    if "entry" in found:
+        entries = textwrap.indent("\n\n".join(found["entry"]), "    ")
+        print(f"questions = [\n{entries}\n]")
+    elif _is_for_a_terminal(found):
+        width = max(map(len, found["name"]))
+        for topic, qualities in found.fillna({"checked": ""}).groupby("topic", sort=False):
+            print(f"{topic}:")
+            for each in qualities.to_dict("records"):
+                mark = " (fitted)" if each["fitted"] else " (checked)" if each["checked"] else ""
+                print(f"{_GAP}{each['name']:{width}}{_GAP}{each['question']}{mark}")
+        _print_prose([_ABOUT_THE_BANK])
 
 
 def dry_run(result: DryRun) -> None:

@@ -127,7 +127,7 @@ def _in_signature(parameter: Parameter) -> inspect.Parameter:
     if parameter.is_option:
         about = typer.Option(... if parameter.required else None, *parameter.spelling.split())
     else:
-        about = typer.Argument(..., metavar=parameter.spelling)
+        about = typer.Argument(None if parameter.default else ..., metavar=parameter.spelling)
     kind: Any = parameter.kind
     return inspect.Parameter(
         parameter.name,

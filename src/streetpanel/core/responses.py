@@ -46,6 +46,10 @@ class Provenance:
     absolute: frozenset[str] = frozenset()
     """Questions whose ready-made scores are what each image would get in the calibration's own
     survey. Any other Q is relative to the images that it was computed among."""
+    basis: Mapping[str, str] = field(default_factory=dict)
+    """By question, where known: what its scores rest on, as in that column of `rate`."""
+    taste_of: Mapping[str, str] = field(default_factory=dict)
+    """By question that was fitted to one or two people: who they are."""
 
 
 def of_everyone(published: pd.DataFrame) -> pd.DataFrame:

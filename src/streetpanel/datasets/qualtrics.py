@@ -1,7 +1,7 @@
 """A Qualtrics survey: the files that set it up, and the key from which its answers are read."""
 
 import html
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Literal
 
@@ -10,6 +10,7 @@ from pydantic import BaseModel, ValidationError, field_validator
 
 from streetpanel.core.responses import Pairing
 from streetpanel.errors import StreetpanelError, first_problem
+from streetpanel.places.panoramas import TO_PEOPLE
 from streetpanel.survey_engine.questions import SIDE_NAMES, TABLE_OF, AnswerTable, Asked
 
 KEY_FILE = "key.json"
@@ -77,9 +78,11 @@ class QualtricsKey(BaseModel):
             raise StreetpanelError(f"{file}: {first_problem(error)}. {remedy}") from None
 
 
-def survey_files(key: QualtricsKey, asked: Sequence[Asked], address: str) -> dict[str, str]:
+def survey_files(
+    key: QualtricsKey, asked: Sequence[Asked], address: str, panoramas: Collection[str] = ()
+) -> dict[str, str]:
     """By name, the text of each file that sets the survey up, for images hosted at `address`."""
-    questions = map(_importable, key.blocks, asked)
+    questions = (_importable(*each, panoramas) for each in zip(key.blocks, asked, strict=True))
     files = {
         KEY_FILE: key.model_dump_json(indent=1),
         "survey.txt": "\n\n".join(["[[AdvancedFormat]]", *questions]) + "\n",
@@ -93,7 +96,7 @@ def survey_files(key: QualtricsKey, asked: Sequence[Asked], address: str) -> dic
     return files
 
 
-def _importable(block: Block, question: Asked) -> str:
+def _importable(block: Block, question: Asked, panoramas: Collection[str]) -> str:
     """Qualtrics' Advanced Format has no sliders, so those come in as text entries."""
     count = len(block.loops[0])
     pictures = "".join(
@@ -105,6 +108,8 @@ def _importable(block: Block, question: Asked) -> str:
     text = (
         f'{_plain(question.text)}<div style="display:flex;flex-wrap:wrap;gap:8px">{pictures}</div>'
     )
+    if any(image in panoramas for loop in block.loops for image in loop):
+        text += f"<small>{TO_PEOPLE}</small>"
     kind = "MC:SingleAnswer:Horizontal" if block.labels else "TE:SingleLine"
     lines = [f"[[Block:{block.tag}]]", "", f"[[Question:{kind}]]", f"[[ID:{block.tag}]]", text]
     if block.labels:

@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import cache
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +21,7 @@ from scipy.fft import dctn
 
 from streetpanel.cache import shelf
 from streetpanel.messages import progress
-from streetpanel.places.photos import Photo, for_sending
+from streetpanel.places.photos import Photo, for_sending, views_of
 from streetpanel.places.unusual import REASONS, Flaw
 
 Numbers = NDArray[np.floating]
@@ -34,6 +35,7 @@ _NARROWEST = 100
 _ENOUGH_TO_CHECK = for_sending(512)
 _AT_ONCE = 64
 _NOT_BLACK = [shade > 24 for shade in range(256)]
+_MISSING = frozenset({Flaw.BLANK, Flaw.NOISE, Flaw.COVERED})
 _BY_QUARTER_TURNS = (Flaw.NONE, Flaw.SIDEWAYS, Flaw.UPSIDE_DOWN, Flaw.SIDEWAYS)
 
 ORIENTATION = Path(__file__).with_name("orientation.json")
@@ -62,6 +64,27 @@ def check_photos(photos: Sequence[Photo]) -> Flaws:
 
 def flaws_of(photos: Sequence[Photo]) -> Flaws:
     """Of a block of photos. Cached."""
+    return of_places(photos, _flaws_of_views(views_of(photos)))
+
+
+def of_places(photos: Sequence[Photo], of_views: Flaws) -> Flaws:
+    """A panorama has a flaw if half its views have one, or if a view is missing in whole or part.
+
+    One view may well face a bare wall, a shop window or the sun.
+    """
+    if len(of_views) == len(photos):
+        return of_views
+    flaws, views = np.zeros(len(photos), np.uint8), iter(of_views.tolist())
+    for at, photo in enumerate(photos):
+        own = list(islice(views, len(photo.views)))
+        if 2 * len(found := sorted(filter(None, own))) >= len(own):
+            flaws[at] = max(found, key=found.count)
+        elif _MISSING.intersection(found):
+            flaws[at] = Flaw.COVERED
+    return flaws
+
+
+def _flaws_of_views(photos: Sequence[Photo]) -> Flaws:
     cache = shelf("readings")
     keys = [f"flaw {VERSION} {photo.sha256} {photo.rendition.longest_side}" for photo in photos]
     found = {key: cache.get(key) for key in keys}

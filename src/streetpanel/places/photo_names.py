@@ -7,6 +7,7 @@ from pathlib import Path
 
 from streetpanel.errors import StreetpanelError
 
+VIEW_COLUMN = "view_"  # and a direction: the scores of one view of panoramas
 SUFFIXES = frozenset(
     ".jpg .jpeg .jpe .jfif .png .webp .heic .heif .avif .tif .tiff .bmp .gif".split()  # noqa: SIM905
 )

@@ -1,38 +1,33 @@
 """A study's photos: found, named, hashed, and reduced once to what models see."""
 
-import hashlib
 import io
-import math
 import os
-import warnings
+import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice, repeat
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
-import pillow_heif
-from PIL import ExifTags, Image, ImageCms, ImageOps, UnidentifiedImageError
+from PIL import Image, UnidentifiedImageError
 
 from streetpanel.cache import fingerprint, shelf
-from streetpanel.errors import StreetpanelError
-from streetpanel.messages import progress, warn
-from streetpanel.places.photo_names import SUFFIXES, by_id
+from streetpanel.errors import StreetpanelError, some_of
+from streetpanel.messages import progress, say, warn
+from streetpanel.places import panoramas
+from streetpanel.places.image_files import content_hash, decoded, in_srgb, is_photo, looks_whole
+from streetpanel.places.photo_names import by_id
 
 LONGEST_SIDE = 768
-MAX_PIXELS = 170_000_000  # above a 16,384 x 8,192 panorama
-FORMATS = ("JPEG", "PNG", "WEBP", "HEIF", "AVIF", "TIFF", "BMP", "GIF")
-_USUAL_FORMATS = ("JPEG", "PNG", "WEBP")
 _SYSTEM_FOLDERS = frozenset({"__MACOSX", "@eaDir", "$RECYCLE.BIN"})
 # So many reduced photos, and their features, are sure to fit in the cache together.
 PHOTOS_KEPT = 2048
 _FILES_A_SHARD = 64
-_JPEG_SCAN, _JPEG_END = b"\xff\xda", b"\xff\xd9"
 _SIFTED_AT_ONCE = 64
+# By a file's hash, so that threads which want the views of one panorama cut it once.
+_CUTTING = [threading.Lock() for _ in range(256)]
 
 
 class Rendition(NamedTuple):
@@ -55,77 +50,45 @@ def for_sending(longest_side: int) -> Rendition:
     return Rendition(longest_side, 85, Image.Resampling.HAMMING)
 
 
-@contextmanager
-def _opened(path: Path, formats: tuple[str, ...] = FORMATS) -> Iterator[Image.Image]:
-    pillow_heif.register_heif_opener()
-    # Pillow's own limit is lower than real panoramas; MAX_PIXELS stands in for it.
-    with (
-        warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning),
-        Image.open(path, formats=formats) as opened,
-    ):
-        yield opened
-
-
 def reduce_to_jpeg(path: Path, rendition: Rendition) -> bytes:
     """Decode by content, turn upright and reduce. Raises on a damaged or oversized file."""
-    with _opened(path) as opened:
-        if opened.width * opened.height > MAX_PIXELS:
-            raise ValueError(f"over the limit of {MAX_PIXELS // 10**6} million pixels")
-        # A JPEG decodes several times faster at a fraction of its size.
-        shrink = min(1.0, rendition.longest_side / max(opened.size))
-        opened.draft(None, (int(opened.width * shrink) or 1, int(opened.height * shrink) or 1))
-        picture = ImageOps.exif_transpose(opened)
-    profile = picture.info.get("icc_profile")
-    picture = _opaque_8_bit(picture)
+    picture, profile = decoded(path, rendition.longest_side)
     shrink = rendition.longest_side / max(picture.size)
     if min(picture.size) * shrink < 1:  # thumbnail would round such a strip down to nothing
         size = (max(1, int(picture.width * shrink)), max(1, int(picture.height * shrink)))
         picture = picture.resize(size, rendition.resampling)
     picture.thumbnail((rendition.longest_side, rendition.longest_side), rendition.resampling)
-    picture = _in_srgb(picture, profile)
-    picture.info.clear()  # no comment or coordinates may follow the picture to a model or a page
-    return rendition.encode(picture)
-
-
-def _opaque_8_bit(picture: Image.Image) -> Image.Image:
-    if picture.mode.startswith("I;16"):
-        # Pillow's own conversion clips to 255, which leaves a white picture.
-        return Image.fromarray((np.asarray(picture) >> 8).astype(np.uint8))
-    if picture.mode in ("I", "F"):
-        raise ValueError("32-bit pixels have no fixed range of brightness")
-    if picture.has_transparency_data:
-        white = Image.new("RGBA", picture.size, "white")
-        return Image.alpha_composite(white, picture.convert("RGBA")).convert("RGB")
-    return picture if picture.mode in ("RGB", "CMYK", "L") else picture.convert("RGB")
-
-
-def _in_srgb(picture: Image.Image, profile: bytes | None) -> Image.Image:
-    """Phones save wide-gamut colours, which look washed out when read as sRGB."""
-    if profile:
-        try:
-            srgb = ImageCms.createProfile("sRGB")
-            converted = ImageCms.profileToProfile(
-                picture, io.BytesIO(profile), srgb, outputMode="RGB"
-            )
-            return converted or picture
-        except ImageCms.PyCMSError:
-            pass  # a browser also shows a photo whose profile is damaged
-    return picture.convert("RGB")
+    return rendition.encode(in_srgb(picture, profile))
 
 
 @dataclass(frozen=True, slots=True)
 class Photo:
     id: str
     path: Path
-    sha256: str
+    sha256: str  # of what it shows, and so for an ordinary photo of its file
     rendition: Rendition
+
+    @property
+    def views(self) -> "tuple[Photo, ...]":
+        """What a model reads one by one."""
+        return (self,)
+
+    @property
+    def place(self) -> "Photo":
+        """What trials show, and what is scored."""
+        return self
+
+    @property
+    def uncut(self) -> "Photo":
+        """The file as one flat picture."""
+        return self
 
     def jpeg(self) -> bytes:
         """The upright, reduced photo: the one version that the model and the report get."""
         reduced = shelf("photos").get(self._key)
         if reduced is None:
             try:
-                if _content_hash(self.path) != self.sha256:
+                if content_hash(self.path) != self.uncut.sha256:
                     raise StreetpanelError(
                         f"{self.path} changed while in use. Put it back as it was."
                     )
@@ -143,12 +106,94 @@ class Photo:
         return f"{self.sha256} {fingerprint(self.rendition)[:8]}"
 
     def _reduce(self) -> bytes:
-        reduced = reduce_to_jpeg(self.path, self.rendition)
+        return self._keep(reduce_to_jpeg(self.path, self.rendition))
+
+    def _keep(self, reduced: bytes) -> bytes:
         shelf("photos").set(self._key, reduced)
         return reduced
 
     def picture(self) -> Image.Image:
         return Image.open(io.BytesIO(self.jpeg()))
+
+
+@dataclass(frozen=True, slots=True)
+class WidePhoto(Photo):
+    """It has the shape of a panorama, and no other sign of being one."""
+
+
+@dataclass(frozen=True, slots=True)
+class UncutPanorama(Photo):
+    """As earlier releases showed it."""
+
+
+@dataclass(frozen=True, slots=True)
+class Panorama(Photo):
+    """Where one picture must stand for the place, that is a sheet of its views."""
+
+    file_sha256: str
+    sphere: panoramas.Sphere
+
+    @property
+    def views(self) -> "tuple[View, ...]":
+        return tuple(
+            View(
+                f"{self.id} ({to})",
+                self.path,
+                fingerprint(self.sha256, to),
+                self.rendition,
+                self,
+                to,
+            )
+            for to in self.sphere.headings()
+        )
+
+    @property
+    def uncut(self) -> Photo:
+        return UncutPanorama(self.id, self.path, self.file_sha256, self.rendition)
+
+    def _reduce(self) -> bytes:
+        sheet = panoramas.sheet([view.picture() for view in self.views])
+        sheet.thumbnail((self.rendition.longest_side,) * 2, self.rendition.resampling)
+        return self._keep(self.rendition.encode(sheet))
+
+
+@dataclass(frozen=True, slots=True)
+class View(Photo):
+    panorama: Panorama
+    direction: str
+
+    @property
+    def place(self) -> Panorama:
+        return replace(self.panorama, rendition=self.rendition)
+
+    @property
+    def uncut(self) -> Photo:
+        return self.place.uncut
+
+    def _reduce(self) -> bytes:
+        """And the other views, since the file is decoded once for all."""
+        place, rendition = self.place, self.rendition
+        with _CUTTING[int(place.sha256[:2], 16)]:
+            if reduced := shelf("photos").get(self._key):
+                return reduced
+            pictures = panoramas.level_views(self.path, place.sphere, rendition.longest_side)
+            cut = zip(place.views, map(rendition.encode, pictures), strict=True)
+            return {view.direction: view._keep(jpeg) for view, jpeg in cut}[self.direction]
+
+
+def views_of(photos: Sequence[Photo]) -> list[Photo]:
+    return [view for photo in photos for view in photo.views]
+
+
+def as_begun(photos: Sequence[Photo], stored: Mapping[str, str]) -> list[Photo]:
+    """By the hashes that a run has `stored`: one that began with panoramas uncut goes on so."""
+    kept = [p.uncut if stored.get(p.id) == p.uncut.sha256 else p for p in photos]
+    if count := sum(isinstance(photo, UncutPanorama) for photo in kept):
+        warn(
+            f"This run began with its panoramas uncut ({count:,}), and goes on so. That loses "
+            "much of what tells streets apart. For level views, choose another --out folder."
+        )
+    return kept
 
 
 def find_photos(sources: Sequence[Path]) -> dict[str, Path]:
@@ -179,13 +224,16 @@ def load_photos(
     """
     photos: list[Photo] = []
     unreadable: list[str] = []
-    files = ((*file, decode_all or at < PHOTOS_KEPT) for at, file in enumerate(paths.items()))
+    more_views = 0  # than photos, so far: each takes the room of one
+    numbered = enumerate(paths.items())
+    files = ((*file, decode_all or at + more_views < PHOTOS_KEPT) for at, file in numbered)
     shards = iter(lambda: list(islice(files, _FILES_A_SHARD)), [])
     with ThreadPoolExecutor(1) as aside, progress("Images", len(paths)) as advance:
         done_aside = None
         for shard, is_new in share_out(partial(_load_shard, rendition), shards):
             for loaded in shard:
                 (photos if isinstance(loaded, Photo) else unreadable).append(loaded)
+                more_views += len(loaded.views) - 1 if isinstance(loaded, Panorama) else 0
             if is_new and not done_aside:
                 done_aside = aside.submit(meanwhile)
             advance(len(shard))
@@ -202,12 +250,23 @@ def load_photos(
             f"{len(copies)} of the images are copies, which count as images of their own: "
             f"{', '.join(copies[:5])}"
         )
+    _say_what_is_cut(photos)
     return photos
+
+
+def _say_what_is_cut(photos: Sequence[Photo]) -> None:
+    if cut := sum(isinstance(photo, Panorama) for photo in photos):
+        say(f"Panoramas, each cut into level views: {cut:,} of the images.")
+    if wide := [photo.id for photo in photos if isinstance(photo, WidePhoto)]:
+        warn(
+            f"Taken for ordinary photos, though they have a panorama's shape: {some_of(wide)}. "
+            f"{panoramas.HOW_TO_MARK}"
+        )
 
 
 def reduce_ahead(photos: Sequence[Photo]) -> None:
     """On all cores, so that a model does not wait for one photo after another."""
-    if missing := {p.sha256: p for p in photos if not shelf("photos").has(p._key)}:
+    if missing := {p.uncut.sha256: p for p in photos if not shelf("photos").has(p._key)}:
         with ThreadPoolExecutor(os.cpu_count()) as pool:
             list(pool.map(Photo.jpeg, missing.values()))
 
@@ -225,9 +284,10 @@ def _load_shard(
 
 def load_photo(image_id: str, path: Path, rendition: Rendition, keep: bool = True) -> Photo | str:
     try:
-        photo = Photo(image_id, path, _content_hash(path), rendition)
-        if not shelf("photos").has(photo._key) and (keep or not _looks_whole(path)):
-            photo._reduce()
+        photo = _photo_at(image_id, path, rendition)
+        first = photo.views[0]
+        if not shelf("photos").has(first._key) and (keep or not looks_whole(path)):
+            first._reduce()
     except StreetpanelError:
         raise  # the cache's fault, not the file's
     except UnidentifiedImageError:
@@ -237,22 +297,18 @@ def load_photo(image_id: str, path: Path, rendition: Rendition, keep: bool = Tru
     return photo
 
 
-def _looks_whole(path: Path) -> bool:
-    """Without decoding: by a JPEG's end, a PNG's checksums, a WebP's length. Others can't tell."""
-    content = path.read_bytes()
-    try:
-        with _opened(path, _USUAL_FORMATS) as opened:
-            opened.verify()
-    except UnidentifiedImageError:
-        return False
-    is_jpeg = opened.format in ("JPEG", "MPO")
-    is_cut = is_jpeg and content.rfind(_JPEG_END) < content.rfind(_JPEG_SCAN)
-    return not is_cut and opened.width * opened.height <= MAX_PIXELS
+def _photo_at(image_id: str, path: Path, rendition: Rendition) -> Photo:
+    sha256 = content_hash(path)
+    sphere, is_wide = panoramas.recognised(path, sha256)
+    if sphere is None:
+        return (WidePhoto if is_wide else Photo)(image_id, path, sha256, rendition)
+    shown = fingerprint(sha256, panoramas.CUT_VERSION)
+    return Panorama(image_id, path, shown, rendition, sha256, sphere)
 
 
-def _content_hash(path: Path) -> str:
-    with path.open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()
+def picture_at(path: Path, rendition: Rendition) -> Image.Image:
+    """For a page that has a file and no study. Raises on a bad one."""
+    return _photo_at(path.name, path, rendition).picture()
 
 
 def _image_files(folder: Path) -> list[Path]:
@@ -267,53 +323,21 @@ def _image_files(folder: Path) -> list[Path]:
             continue
         walked.add(real)
         folders[:] = sorted(f for f in folders if f[0] != "." and f not in _SYSTEM_FOLDERS)
-        found += filter(_is_photo, (Path(parent, name) for name in names if name[0] != "."))
+        found += filter(is_photo, (Path(parent, name) for name in names if name[0] != "."))
     return found
-
-
-def _is_photo(path: Path) -> bool:
-    """A camera's raw file would pass for a TIFF, so only a bare name is judged by its content."""
-    if path.suffix or not path.is_file():
-        return path.suffix.lower() in SUFFIXES
-    try:
-        Image.open(path, formats=_USUAL_FORMATS).close()
-    except (OSError, Image.DecompressionBombError):
-        return False
-    return True
 
 
 def sift(
     paths: Mapping[str, Path], rendition: Rendition, label: str
 ) -> Iterator[tuple[str, Photo | str]]:
     """Each id, with its photo or with why it can't be read, for more than fit in memory."""
-    ids = iter(paths)
+    ids, not_plain = iter(paths), []
     with ThreadPoolExecutor(os.cpu_count()) as pool, progress(label, len(paths)) as advance:
         while batch := list(islice(ids, _SIFTED_AT_ONCE)):
             loaded = pool.map(load_photo, batch, map(paths.__getitem__, batch), repeat(rendition))
             for image, photo in zip(batch, loaded, strict=True):
                 yield image, photo.strip() if isinstance(photo, str) else photo
+                if isinstance(photo, Panorama | WidePhoto):
+                    not_plain.append(photo)
                 advance(1)
-
-
-def exif_location(path: Path) -> tuple[float, float] | None:
-    """(latitude, longitude), or None if the file has no whole and possible position."""
-    try:
-        with _opened(path) as opened:
-            tags = opened.getexif().get_ifd(ExifTags.IFD.GPSInfo)
-        gps = ExifTags.GPS
-        lat = _signed(tags[gps.GPSLatitude], tags[gps.GPSLatitudeRef], "NS")
-        lon = _signed(tags[gps.GPSLongitude], tags[gps.GPSLongitudeRef], "EW")
-    except (OSError, KeyError, TypeError, ValueError, SyntaxError, Image.DecompressionBombError):
-        return None
-    # Cameras without a fix write zeros, or the status V for void.
-    fixed = (lat, lon) != (0, 0) and tags.get(gps.GPSStatus) != "V"
-    return (lat, lon) if fixed and abs(lat) <= 90 and abs(lon) <= 180 else None
-
-
-def _signed(parts: tuple[float, ...] | float, hemisphere: str | bytes, both: str) -> float:
-    letter = hemisphere.decode() if isinstance(hemisphere, bytes) else str(hemisphere)
-    sign = {both[0]: 1, both[1]: -1}[letter[:1].upper()]
-    whole, *finer = map(float, parts if isinstance(parts, tuple) else (parts,))
-    # Unused seconds are often stored as 0/0.
-    fraction = sum(part / 60**at for at, part in enumerate(finer, 1) if not math.isnan(part))
-    return sign * (abs(whole) + fraction)
+    _say_what_is_cut(not_plain)

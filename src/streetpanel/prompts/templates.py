@@ -2,7 +2,7 @@
 
 import re
 import tomllib
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
@@ -103,8 +103,9 @@ class Prompts:
             path.name: path.read_text(encoding="utf-8") for path in sorted(SHIPPED.iterdir())
         }
         self.files = shipped | (_own_files(own_folder, shipped) if own_folder else {})
-        edited = self.files != shipped
-        self.version = f"{VERSION}+edited.{fingerprint(self.files)[:8]}" if edited else VERSION
+        self.edited = {name for name, text in shipped.items() if self.files[name] != text}
+        mark = f"+edited.{fingerprint(self.files)[:8]}" if self.edited else ""
+        self.version = VERSION + mark
         environment = SandboxedEnvironment(undefined=StrictUndefined, trim_blocks=True)
         self._template = lru_cache(lambda name: environment.from_string(self.files[name]))
         self._table = lru_cache(self._read_table)
@@ -154,24 +155,34 @@ class Prompts:
         """Its options are yes and no."""
         return self._prompt("single.jinja", ["image"], 2, {"persona": persona, "ask": ask})
 
-    def wording(self, key: str | None, text: str, high: str | None, low: str | None) -> Wording:
-        """From the study's high and low, else the entry `key` of wordings.toml, else the text."""
+    def listed(self, key: str | None) -> Wording | None:
+        """The entry of wordings.toml."""
         with _blaming("wordings.toml"):
-            listed = self._table("wordings")
-            if high is None and key in listed:
-                return Wording.model_validate(listed[key])
-        asked = (None, False) if high else quality_asked_for(text)
-        if asked is None:
-            raise StreetpanelError(
-                f'Can\'t tell what to look for in one image from "{text}". Word it as "Which '
-                'place looks ...?" with no negation, or in study.toml give the question high and '
-                'low, such as high = "a quiet street" and low = "a noisy street".'
-            )
-        quality, is_reversed = asked
-        module = self._render("own_question.jinja", text=text, high=high, low=low, quality=quality)
+            entries = self._table("wordings")
+            return Wording.model_validate(entries[key]) if key in entries else None
+
+    def of_ends(self, text: str, high: Sequence[str], low: Sequence[str]) -> Wording:
+        """An encoder gets all captions. A language model, which is slower, gets the first."""
+        highs = [self._own(text, high=caption, low=low[0]) for caption in high]
+        lows = [self._own(text, high=high[0], low=caption) for caption in low]
+        captions = {
+            "caption_high": tuple(caption for each in highs for caption in each.caption_high),
+            "caption_low": tuple(caption for each in lows for caption in each.caption_low),
+        }
+        return highs[0].model_copy(update=captions)
+
+    def of_text(self, text: str) -> Wording | None:
+        """The question's own words against those for any street, if it has a plain form."""
+        if (asked := quality_asked_for(text)) is None:
+            return None
+        wording = self._own(text, quality=asked[0])
+        return wording.reversed() if asked[1] else wording
+
+    def _own(self, text: str, **given: str) -> Wording:
+        values = dict.fromkeys(("high", "low", "quality")) | given
+        module = self._render("own_question.jinja", text=text, **values)
         with _blaming("own_question.jinja"):
-            wording = Wording(**{name: getattr(module, name, ()) for name in Wording.model_fields})
-        return wording.reversed() if is_reversed else wording
+            return Wording(**{name: getattr(module, name, ()) for name in Wording.model_fields})
 
     def _prompt(
         self, name: str, images: list[str], options: int, texts: Mapping[str, str], **more: Any

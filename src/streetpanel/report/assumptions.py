@@ -16,6 +16,8 @@ from streetpanel.errors import all_of
 from streetpanel.personas import Persona
 from streetpanel.personas.persona import known_attributes
 from streetpanel.personas.selection import attribute_named
+from streetpanel.report.teaching import assumed_of_teacher, taught_questions
+from streetpanel.report.understanding import DESCRIBED, taste_of
 from streetpanel.survey_engine.study import Study
 
 _NO_TIES = -10  # a log threshold
@@ -41,6 +43,8 @@ class Assumptions(NamedTuple):
     effects: tuple[tuple[str, Effect], ...] = ()  # (attribute, effect) that were put in
     errors: Mapping[str, float] = {}  # by question, where measured: of a utility, in logits
     out_of_fold: int = 0  # photos that the calibration saw
+    basis: Mapping[str, str] = {}  # by question, as is `taste_of`
+    taste_of: Mapping[str, str] = {}
 
 
 def assumptions_of(factory: AgentFactory) -> Assumptions:
@@ -79,12 +83,17 @@ def _of_calibrated_pairs(agent: CalibratedPairs) -> Assumptions:
         "The model's preference for a side is removed, and its certainty is scaled to how "
         "well it followed people. Its own ties are replaced by the choice model's.",
         _about_people(agent.study, agent.people, agent.calibration),
+        *(
+            f"The fit of {_quoted([name])} is the taste of {who}, not of people in general."
+            for name, who in agent.calibration.taste_of.items()
+        ),
     ]
     return Assumptions(
         fitted,
         ["Differences in taste between personas are the model's own."],
         tuple((name, "tie_rate") for name in agent.people.fitted("tie_rate")),
         agent.errors,
+        taste_of=agent.calibration.taste_of,
     )
 
 
@@ -106,13 +115,15 @@ def _of_single(agent: SingleAgent) -> Assumptions:
     if ("votes", "slider") in asked:
         fitted.append(_SLIDERS)
     assumed = [text for table, text in _ASSUMED.items() if table in dict(asked)]
-    questions = enumerate(panel.study.questions)
+    questions = list(enumerate(panel.study.questions))
     return Assumptions(
         fitted,
-        [*_unfitted(panel), *_about_groups(panel, tastes), *assumed],
+        [*assumed_of_teacher(panel), *_unfitted(panel), *_about_groups(panel, tastes), *assumed],
         tuple(effects),
         {question.name: error for index, question in questions if (error := panel.error(index))},
         int((panel.fold != UNSEEN).sum()),
+        {question.name: panel.basis(index) for index, question in questions},
+        taste_of(panel),
     )
 
 
@@ -144,6 +155,7 @@ def _quoted(names: Iterable[str]) -> str:
 def _about_images(panel: SinglePanel) -> Iterator[str]:
     asked = panel.study.questions
     known = {q.name: quality for i, q in enumerate(asked) if (quality := panel.quality(i))}
+    known = {name: each for name, each in known.items() if name not in taught_questions(panel)}
     if not known:
         return
     measured = {
@@ -167,10 +179,18 @@ def _about_images(panel: SinglePanel) -> Iterator[str]:
 
 def _unfitted(panel: SinglePanel) -> Iterator[str]:
     calibration = panel.calibration
-    bare = {i: q for i, q in enumerate(panel.study.questions) if not panel.fitted_as[i]}
-    if bare:
+    bare = {i: q for i, q in enumerate(panel.study.questions) if not panel.quality(i)}
+    raw = {i: q for i, q in bare.items() if not panel.is_described(i)}
+    if described := [q.name for i, q in bare.items() if i not in raw]:
+        borrowed = " and from fitted questions that resemble it" if panel.reader.related else ""
         yield (
-            f"Which image wins on {_quoted(q.name for q in bare.values())} is the models' own "
+            f"Which image wins on {_quoted(described)} comes from a description of the ends"
+            f"{borrowed}. Votes are less decided than people's, by as much as that is unsure. "
+            f"{DESCRIBED}"
+        )
+    if raw:
+        yield (
+            f"Which image wins on {_quoted(q.name for q in raw.values())} is the models' own "
             "reading, not fitted to any image's human score. The votes are as decided as "
             "people's, but more personas do not make the reading right."
         )
@@ -187,7 +207,7 @@ def _unfitted(panel: SinglePanel) -> Iterator[str]:
             f"The readings for {_quoted(unscaled)} have no reference range, so this study's "
             "images are assumed to differ about as much as the images that people judged."
         )
-    if derived := [q.name for q in bare.values() if not q.specs_name]:
+    if derived := [q.name for q in raw.values() if not q.specs_name]:
         yield (
             f"The readings for {_quoted(derived)} have not been checked against people. "
             "Look at the highest and lowest photos before relying on them."

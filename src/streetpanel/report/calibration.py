@@ -10,6 +10,7 @@ from streetpanel.calibrating.groups import FURTHER, MIN_GROUP, PLANNED
 from streetpanel.core.responses import ALL, Responses
 from streetpanel.errors import all_of, some_of
 from streetpanel.places.unusual import counted_reasons, unusual_in
+from streetpanel.report.understanding import DESCRIBED
 
 _FITTED = (*PLANNED, *FURTHER)
 _MOST_NAMED = 30
@@ -78,6 +79,11 @@ def caveats_of_rated(rated: pd.DataFrame) -> Iterator[str]:
         yield (
             f"Not fitted to people: {', '.join(bare)}. Those scores are relative to these images, "
             "and their intervals allow for a reading that is unrelated to people's."
+        )
+    if len(described := rated.loc[rated["basis"] == "described", "question"].unique()):
+        yield (
+            f"Described, and not fitted to people: {', '.join(described)}. Those scores are "
+            f"relative to these images. {DESCRIBED}"
         )
     if (rated["basis"] == "relative").any():
         yield "With --read-as, scores and their intervals are relative to these images."

@@ -1,6 +1,5 @@
 """The selected photos on one page, by city and kind of scene, and what is said of them."""
 
-import io
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
@@ -8,7 +7,7 @@ import pandas as pd
 from PIL import Image
 
 from streetpanel.core.responses import ALL
-from streetpanel.places.photos import for_sending, reduce_to_jpeg
+from streetpanel.places.photos import for_sending, picture_at
 from streetpanel.report.rendering import render_page
 from streetpanel.report.thumbnails import LARGEST_SIDE, Thumbnail, make_thumbnails
 
@@ -46,7 +45,7 @@ def contact_sheet(
     """`eligible` is what `selected` was drawn from. `traits` is what each cluster is rich in."""
 
     def small(image: str) -> Image.Image:
-        return Image.open(io.BytesIO(reduce_to_jpeg(photos[image], for_sending(LARGEST_SIDE))))
+        return picture_at(photos[image], for_sending(LARGEST_SIDE))
 
     def cells(images: pd.DataFrame) -> list[pd.Series]:
         groups = images[group] if group else pd.Series(ALL, images.index)

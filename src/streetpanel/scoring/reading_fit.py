@@ -4,7 +4,8 @@ A multi-task Gaussian process (Bonilla, Chai and Williams 2008) with a linear ke
 are its prior mean, with one slope a model for all questions. The features correct them, and
 questions borrow from each other as far as people's scores of them go together. Its two settings,
 the variance that features explain and the variance that nothing does, maximise the marginal
-likelihood of the training images.
+likelihood of the training images. With a `Prior`, it fits what that leaves unexplained, so that a
+few images correct a good guess and do not replace it.
 """
 
 from dataclasses import dataclass
@@ -16,6 +17,10 @@ from streetpanel.scoring.arrays import Floats
 
 _LEAST_SHARE = 0.03  # of a question's variance: the floor of its signal, and of its noise
 _PAIRS_TO_HALVE = 10  # a correlation from this few images counts by half
+# With a prior. Variances are in units of a question's own.
+_SHARE_OF_DIRECTIONS = 0.45  # of what features explain
+_SLOPE_SD = 0.25
+_USUAL_VARIANCES, _LOG_SD_OF_VARIANCES = (0.45, 0.25), 0.7
 
 
 @dataclass(frozen=True)
@@ -24,9 +29,10 @@ class Targets:
 
     utility: Floats
     noise: Floats  # the variance of each
+    assumed_sd: Floats | float = np.nan  # by question, where the answers are too few to show it
 
     def of(self, images: np.ndarray) -> "Targets":
-        return Targets(self.utility[images], self.noise[images])
+        return Targets(self.utility[images], self.noise[images], self.assumed_sd)
 
     def covariance(self) -> Floats:
         """Between the questions' true utilities, which is without the noise."""
@@ -40,6 +46,7 @@ class Targets:
         observed *= shared / (shared + _PAIRS_TO_HALVE)
         true = variance - np.average(np.nan_to_num(self.noise), 0, weight)
         sd = np.sqrt(np.maximum(true, _LEAST_SHARE * variance))
+        sd = np.where(np.isnan(self.assumed_sd), sd, self.assumed_sd)
         correlation = observed / np.outer(sd, sd)
         np.fill_diagonal(correlation, 1)
         sizes, directions = np.linalg.eigh(correlation)
@@ -59,8 +66,21 @@ class Linear:
         return np.asarray(self.level + (readings * self.slopes).sum(-1) + features @ self.weights)
 
 
+@dataclass(frozen=True)
+class Prior:
+    """A guess at a `Linear`, in standard deviations of the utilities."""
+
+    slopes: Floats
+    weights: Floats
+    directions: Floats  # (features, any): along these, corrections are likelier than along others
+
+
 def fit_readings(
-    readings: Floats, features: Floats, targets: Targets, covariance: Floats
+    readings: Floats,
+    features: Floats,
+    targets: Targets,
+    covariance: Floats,
+    prior: Prior | None = None,
 ) -> Linear:
     """There may be no models, or no features. A missing reading leaves its target out."""
     from scipy.sparse.linalg import LinearOperator, cg  # slow, and most commands only apply a fit
@@ -73,9 +93,19 @@ def fit_readings(
     read, read_mean, read_factor = _standardised(readings, known[..., None])
     seen, seen_mean, seen_factor = _standardised(features, np.ones((len(features), 1), bool))
     kernel = seen @ seen.T
-    size = max(float(np.diag(kernel).mean()), 1e-12)
+    size = _size(kernel)
     kernel /= size
-    explained, unexplained = _likeliest(kernel, read, utility, noise, known, together)
+    if prior:
+        centred = features - seen_mean
+        guess = (np.nan_to_num(readings - read_mean) * prior.slopes).sum(
+            -1
+        ) + centred @ prior.weights
+        utility = np.where(known, utility - guess, 0)
+        read, read_factor = _SLOPE_SD * read, _SLOPE_SD * read_factor
+        along = centred @ prior.directions
+        stretch = _SHARE_OF_DIRECTIONS / (1 - _SHARE_OF_DIRECTIONS) / _size(along @ along.T)
+        kernel += stretch * along @ along.T
+    explained, unexplained = _likeliest(kernel, read, utility, noise, known, together, bool(prior))
 
     def covariance_times(flat: Floats) -> Floats:
         values = flat.reshape(known.shape) * known
@@ -90,8 +120,15 @@ def fit_readings(
     dual = solution.reshape(known.shape)
     slopes = np.einsum("iqm,iq->m", read, dual) * read_factor * sd[:, None]
     weights = seen.T @ dual @ together * (explained / size * sd) * seen_factor[:, None]
+    if prior:
+        turn = prior.directions @ along.T @ dual @ together * explained * stretch
+        slopes, weights = slopes + prior.slopes * sd[:, None], weights + (prior.weights + turn) * sd
     level = dual.sum(0) * sd - (slopes * read_mean).sum(-1) - seen_mean @ weights
     return Linear(level, slopes, weights)
+
+
+def _size(kernel: Floats) -> float:
+    return max(float(np.diag(kernel).mean()), 1e-12)
 
 
 def _standardised(values: Floats, known: np.ndarray) -> tuple[Floats, Floats, Floats]:
@@ -115,6 +152,7 @@ def _likeliest(
     noise: Floats,
     known: np.ndarray,
     together: Floats,
+    near_the_usual: bool,
 ) -> Floats:
     """The two variances. With one noise a question, the covariance is a Kronecker product."""
     from scipy import optimize
@@ -134,6 +172,8 @@ def _likeliest(
         explained, unexplained = np.exp(logs)
         variance = np.outer(explained * by_image.clip(0) + unexplained, by_question).ravel() + 1
         slopes = np.linalg.solve(x / variance @ x.T + np.eye(len(x)), x @ (y / variance))
-        return float(((y - slopes @ x) ** 2 / variance + np.log(variance)).sum())
+        unusual = (logs - np.log(_USUAL_VARIANCES)) / _LOG_SD_OF_VARIANCES
+        misfit = ((y - slopes @ x) ** 2 / variance + np.log(variance)).sum()
+        return float(misfit + near_the_usual * unusual @ unusual)
 
     return np.asarray(np.exp(optimize.minimize(loss, [-1.5, -1.5], bounds=[(-7, 1)] * 2).x))

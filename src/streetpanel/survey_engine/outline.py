@@ -27,6 +27,8 @@ EXCLUSION = "exclusion"
 UNUSUAL = "unusual images"  # id to reason
 PROVENANCE = "provenance"
 EXPECTED = "expected scores"  # question to a score for each photo
+TEACHER_R = "teacher r"  # question to how closely the encoder follows its teacher
+VIEWS = "view scores"  # of panoramas: `columns`, and `data` by question and photo
 CAVEATS = "caveats"
 # Why a participant is excluded.
 FAILED_CHECKS, TOO_FAST, UNFINISHED = "failed checks", "too fast", "unfinished"

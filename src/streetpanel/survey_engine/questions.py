@@ -6,6 +6,7 @@ Qualtrics export know it only by its `table`, `form`, `options` and `trials_each
 
 import re
 from collections.abc import Sequence
+from difflib import get_close_matches
 from math import ceil, comb, prod
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self, Union, get_args
@@ -22,9 +23,10 @@ from pydantic import (
 )
 
 from streetpanel.errors import suggest
+from streetpanel.qualities.entries import bank
 from streetpanel.scoring.scales import MIDDLE
 from streetpanel.specs_survey import SPECS_QUESTIONS
-from streetpanel.text import folded
+from streetpanel.text import folded, several
 
 _ABOUT_ONE_IMAGE = {name: f"How {name} does this place look?" for name in SPECS_QUESTIONS} | {
     "live nearby": "How much would you like to live near this place?",
@@ -37,11 +39,26 @@ TIE = "Both are the same to me"
 CHOICE_COLUMNS = ("participant", "task", "alternative", "chosen")
 # What `choices` reads as the structure of a file, and so never as an attribute.
 NO_ATTRIBUTES = (*CHOICE_COLUMNS, "available", "avail", "id", "question", "synthetic")
-_NAME_AND_TEXT = re.compile(r"(?P<name>\w+(?:[ -]\w+){0,2})=(?P<text>\w+ .+|\w+\?)")
+_NAME_AND_TEXT = re.compile(r"(?P<name>\w+(?:[ -]\w+){0,2})=(?P<text>[¿¡]?\w+ .+|¿?\w+[?\uff1f])")
 _IMAGES_RATED = 10  # as many as the five pairs of SPECS show
 _CHOICE_TASKS = 12
 
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=2000)]
+MAX_CAPTIONS = 32  # for each end of a question
+
+
+def _one_as_text(given: Any) -> Any:
+    """So that a list of one and its text are the same study."""
+    return given[0] if isinstance(given, list | tuple) and len(given) == 1 else given
+
+
+End = Annotated[
+    Annotated[Text, Tag("text")]
+    | Annotated[tuple[Text, ...], Field(min_length=1, max_length=MAX_CAPTIONS), Tag("list")],
+    Discriminator(lambda given: "list" if isinstance(given, list | tuple) else "text"),
+    BeforeValidator(_one_as_text),
+]
+Ends = tuple[tuple[str, ...], tuple[str, ...]]
 AnswerTable = Literal["votes", "ratings", "choices", "checks"]
 Form = Literal["pictures", "points", "slider"]
 
@@ -59,8 +76,8 @@ class Asked(BaseModel):
     name: Text
     text: Text
     # What a winning and a losing place look like, for models that see one image at a time.
-    high: Text | None = None
-    low: Text | None = None
+    high: End | None = None
+    low: End | None = None
     translations: dict[Literal["es", "nl"], Text] = {}
     section: Text | None = None  # shown to people before this question's first trial
 
@@ -73,6 +90,13 @@ class Asked(BaseModel):
     def wording_key(self) -> str | None:
         """Its entry in wordings.toml. Another text under a SPECS name must not get SPECS's."""
         return self.specs_name or (None if self.name in SPECS_QUESTIONS else self.name)
+
+    @property
+    def ends(self) -> Ends | None:
+        """The captions of `high` and of `low`, if they are given."""
+        if self.high is None or self.low is None:
+            return None
+        return tuple(several(self.high)), tuple(several(self.low))
 
     @property
     def form(self) -> Form:
@@ -99,21 +123,26 @@ class Asked(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _from_shorthand(cls, given: Any) -> Any:
-        """A SPECS name is a whole question, and so is a text, or NAME=TEXT."""
+        """A known name is a whole question, and so is a text, or NAME=TEXT."""
         if isinstance(given, str) and (named := _NAME_AND_TEXT.fullmatch(given)):
             given = named.groupdict()
         if isinstance(given, str):
-            given = {"text": given} if "?" in given or len(given.split()) > 2 else {"name": given}
+            is_text = "?" in given or len(given.split()) > 2 or not given.isascii()
+            given = {"text" if is_text else "name": given}
         if not isinstance(given, dict):
             return given
         if "text" not in given and isinstance(given.get("name"), str):
             name = given["name"].strip().lower().replace("_", " ")
-            if name not in SPECS_QUESTIONS:
+            texts = cls._specs_texts
+            if name not in texts and cls.table != "ratings":  # the bank's texts compare two places
+                texts = {**{each: entry.more[0] for each, entry in bank().items()}, **texts}
+            if name not in texts:
+                near = get_close_matches(name, texts, n=1, cutoff=0.7) or SPECS_QUESTIONS
                 raise ValueError(
-                    f"'{given['name']}' is not a SPECS question. {suggest(name, SPECS_QUESTIONS)} "
-                    "For your own, give its full text."
+                    f"'{given['name']}' is not a known question. {suggest(name, near)} "
+                    "`streetpanel describe` lists more. For your own, give its full text."
                 )
-            return {**given, "name": name, "text": cls._specs_texts[name]}
+            return {**given, "name": name, "text": texts[name]}
         if "name" not in given and isinstance(text := given.get("text"), str):
             return {**given, "name": cls._named_by_specs(text) or text}
         return given
@@ -122,6 +151,8 @@ class Asked(BaseModel):
     def _has_both_ends(self) -> Self:
         if (self.high is None) != (self.low is None):
             raise ValueError("give both high and low, or neither")
+        if self.ends and {*map(folded, self.ends[0])} == {*map(folded, self.ends[1])}:
+            raise ValueError("high and low are the same. Describe opposite places")
         return self
 
 

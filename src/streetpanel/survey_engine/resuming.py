@@ -56,11 +56,15 @@ def alone_in(folder: Path) -> Iterator[None]:
         lock.release()
 
 
+def holds_work(store: Store) -> bool:
+    """People who have consented are on record before they answer."""
+    return store.is_started() and (not store.is_blank() or len(completions_table(store)) > 0)
+
+
 def start_or_resume(store: Store, setup: Setup) -> None:
     is_started = store.is_started()
     changes = _changes(store, setup) if is_started else []
-    # People who have consented are on record before they answer.
-    if changes and (not store.is_blank() or len(completions_table(store))):
+    if changes and holds_work(store):
         raise StreetpanelError(
             f"{store.path.parent} holds a run that differs from this one: {'; '.join(changes)}. "
             "Undo that to resume it, or choose another --out folder."

@@ -99,6 +99,9 @@ Checks = int | Table | Sequence[Table]
 MAX_CHECKS = 20
 EXCLUSION_SETTINGS = ("min_seconds", "failed_checks_allowed")
 CALL_SETTINGS = ("budget", "token_cap", "price", "flex", "concurrency", "timeout", "reply_tokens")
+HOSTED_SETTINGS = ("method", "image_size", "temperature", "effort")
+TEACHER_SETTINGS = ("teacher", "teacher_photos")
+FEWEST_TO_TEACH, MOST_TO_TEACH = 20, 2000
 ONE_IMAGE_AT_A_TIME = {"ask": "single", "reasons": False, "composite": False, "language": "en"}
 
 
@@ -163,8 +166,10 @@ class Study(BaseModel):
     prompts: Path | None = None
     calibration: Path | None = None
     plant: Plant | None = None
+    teacher: str | None = Field(None, min_length=1)  # whose readings the image encoder learns
+    teacher_photos: int = Field(300, ge=FEWEST_TO_TEACH, le=MOST_TO_TEACH)
 
-    # How a hosted model is asked.
+    # How a hosted model, or a hosted teacher, is asked.
     method: Annotated[Literal["auto", "logprobs", "stated", "sampled", "decisions"], _AnyCase] = (
         "auto"
     )
@@ -188,6 +193,10 @@ class Study(BaseModel):
     def is_local(self) -> bool:
         return _is_local(self.model)
 
+    @property
+    def makes_calls(self) -> bool:
+        return not _is_local(self.teacher or self.model)
+
     @model_validator(mode="before")
     @classmethod
     def _hosted_models_role_play(cls, given: Any) -> Any:
@@ -195,13 +204,42 @@ class Study(BaseModel):
             return {"ask": "pair", **given}
         return given
 
+    @model_validator(mode="before")
+    @classmethod
+    def _the_encoder_learns(cls, given: Any) -> Any:
+        """Alone, as the point of a teacher is that no language model reads every photo."""
+        if not isinstance(given, dict) or not given.get("teacher"):
+            return given
+        if str(given["teacher"]).strip().lower() == "none":  # overrides a study file's
+            return {**given, "teacher": None, "teacher_photos": _default("teacher_photos")}
+        return {**given, "model": "local:fast"} if given.get("model", "local") == "local" else given
+
+    @model_validator(mode="after")
+    def _settings_suit_a_teacher(self) -> Self:
+        if not self.teacher:
+            if self.teacher_photos != _default("teacher_photos"):
+                raise ValueError("teacher_photos goes with a teacher. Drop it, or add --teacher")
+        elif not self.is_local:
+            raise ValueError(
+                f"a teacher teaches the local image encoder, not {self.model}. Drop the model, or "
+                "give --teacher none"
+            )
+        elif self.ask == "pair" or self.read_as:
+            raise ValueError(
+                "the image encoder that a teacher teaches reads no persona. Drop "
+                f"{'read_as' if self.read_as else '--ask pair'}, or give --teacher none"
+            )
+        elif not self.needs_photos:
+            raise ValueError("a teacher reads photos, and a choice question has none. Drop it")
+        return self
+
     @model_validator(mode="after")
     def _settings_suit_the_model(self) -> Self:
         """A setting that changes answers is never ignored in silence."""
         for_pairs = ["reasons", "composite", "language"]
-        for key in [*for_pairs, "method", "image_size", "temperature", "effort"]:
-            if getattr(self, key) != type(self).model_fields[key].default:
-                if self.is_local:
+        for key in [*for_pairs, *HOSTED_SETTINGS]:
+            if getattr(self, key) != _default(key):
+                if not self.makes_calls:
                     raise ValueError(
                         f"{key} is for hosted models. Drop it, or choose another model"
                     )
@@ -298,3 +336,7 @@ class Study(BaseModel):
             "personality": TRAITS,
             "none": (),
         }[self.persona]
+
+
+def _default(key: str) -> Any:
+    return Study.model_fields[key].default

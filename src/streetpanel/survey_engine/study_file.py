@@ -16,7 +16,9 @@ from streetpanel.survey_engine.questions import KINDS, AttentionCheck
 from streetpanel.survey_engine.study import (
     CALL_SETTINGS,
     EXCLUSION_SETTINGS,
+    HOSTED_SETTINGS,
     ONE_IMAGE_AT_A_TIME,
+    TEACHER_SETTINGS,
     Fieldwork,
     Plant,
     Study,
@@ -31,10 +33,10 @@ _OF_THE_SURVEY = {"images", "questions", "participants", "ties", "seed", *_OF_TR
 _OF_MODELS = Study.model_fields.keys() - _OF_THE_SURVEY - {*EXCLUSION_SETTINGS, "fieldwork"}
 UNUSED_BY = {
     "run": {"fieldwork"},
-    "benchmark": {"fieldwork", *EXCLUSION_SETTINGS},
-    "calibrate": {"fieldwork", *EXCLUSION_SETTINGS},
+    "benchmark": {"fieldwork", *EXCLUSION_SETTINGS, *TEACHER_SETTINGS},
+    "calibrate": {"fieldwork", *EXCLUSION_SETTINGS, *TEACHER_SETTINGS},
     "rate": {"fieldwork", *EXCLUSION_SETTINGS, *_OF_TRIALS, *ONE_IMAGE_AT_A_TIME},
-    "pilot": {"fieldwork", *ONE_IMAGE_AT_A_TIME},
+    "pilot": {"fieldwork", *ONE_IMAGE_AT_A_TIME, *TEACHER_SETTINGS},
     "serve": _OF_MODELS,
     "export-qualtrics": {"fieldwork", *_OF_MODELS},
 }
@@ -59,10 +61,19 @@ def load_study(source: Path | Study | None, command: str = "", /, **overrides: A
         raise StreetpanelError(f"{source} does not exist. Give a folder of images or a study.toml.")
     given = _merged(settings, {key: value for key, value in overrides.items() if value is not None})
     fixed = ONE_IMAGE_AT_A_TIME if command in READ_IMAGES_ALONE else {}
-    study = validated(given | fixed, f"{file}: " if file else "")
+    is_taught = command not in UNUSED_BY or "teacher" not in UNUSED_BY[command]
+    used = given if is_taught else _without_teacher(given)
+    study = validated(used | fixed, f"{file}: " if file else "")
     if command:
         say_unused(study, given, command)
     return study
+
+
+def _without_teacher(given: dict[str, Any]) -> dict[str, Any]:
+    """How a hosted model is asked goes too, if the teacher is the only one."""
+    is_only = given.get("teacher") and str(given.get("model", "local")).startswith("local")
+    unused = (*TEACHER_SETTINGS, *(HOSTED_SETTINGS if is_only else ()))
+    return {key: value for key, value in given.items() if key not in unused}
 
 
 def study_file_at(source: Path) -> Path | None:
@@ -158,8 +169,8 @@ def say_unused(study: Study, given: Mapping[str, Any], command: str) -> None:
         if given.get(key) not in (None, field.default, {}, [])
     ]
     unused_by = {f"`{command}`": UNUSED_BY[command]}
-    if study.is_local:
-        unused_by["a local model"] = {*CALL_SETTINGS}
+    if not study.makes_calls:
+        unused_by["a local model"] = {*CALL_SETTINGS, *HOSTED_SETTINGS}
     if study.ask == "single":
         unused_by["a model that sees one image at a time"] = {"both_orders"}
         if command == "calibrate":

@@ -110,8 +110,8 @@ class Interviewer:
         if participant not in own:
             return None
         trial = self._trials_of(participant)[place]
-        photos = zip(self._addresses(caller, trial), trial.images, strict=True)
-        return next((self._shown[i] for at, i in photos if at.endswith(f"/{mark}")), None)
+        views = (each for own in self._views(caller, trial) for each in own.items())
+        return next((view for address, view in views if address.endswith(f"/{mark}")), None)
 
     def visit(self, caller: Caller) -> Visit | None:
         own = visits.visits_of(self.store, caller.browser)
@@ -150,13 +150,17 @@ class Interviewer:
         has_break = trial.position == 0 and (question.table != "checks" or question.section)
         is_break = has_break and visit.section_seen != trial.id
         coming = (pending if is_break else later)[:_TRIALS_PRELOADED]
+        # The note on panoramas is for the whole section, whose first trial may have none.
+        section = [each for each in pending if each.question == trial.question]
+        ahead = section if is_break else [trial]
         values = {
             "trial": trial,
             "question": question,
             "design": self.design,
             "done": self.design.trials_each - len(pending),
-            "images": self._addresses(caller, trial),
-            "preload": [address for each in coming for address in self._addresses(caller, each)],
+            "images": list(map(list, self._views(caller, trial))),
+            "directions": pages.directions(self._shown[i] for each in ahead for i in each.images),
+            "preload": [at for each in coming for own in self._views(caller, each) for at in own],
         }
         return Page("section" if is_break else "trial", values)
 
@@ -230,10 +234,15 @@ class Interviewer:
         visits.advance(self.store, visit, finished=answer.time if len(pending) == 1 else None)
         return None
 
-    def _addresses(self, caller: Caller, trial: Trial) -> list[str]:
-        """Each showing has its own, so none can be recognised, or linked to a file."""
-        marks = (caller.sign(trial.id, i, self._shown[i].sha256) for i in trial.images)
-        return [f"image/{trial.id}/{mark}" for mark in marks]
+    def _views(self, caller: Caller, trial: Trial) -> list[dict[str, Photo]]:
+        """By address. Each showing has its own, so none can be recognised, or linked to a file."""
+        return [
+            {
+                f"image/{trial.id}/{caller.sign(trial.id, i, view.sha256)}": view
+                for view in self._shown[i].views
+            }
+            for i in trial.images
+        ]
 
     def _screen_out(self, panel_id: str | None) -> Page:
         link = _filled_in(self.fieldwork.screen_out_url, panel_id)

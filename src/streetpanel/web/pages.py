@@ -1,7 +1,7 @@
 """Pages, as a template and its values."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from math import ceil
@@ -10,6 +10,8 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from streetpanel.evaluation.pilot.settings import USUAL_PACE
+from streetpanel.places.panoramas import TO_PEOPLE
+from streetpanel.places.photos import Panorama, Photo
 from streetpanel.specs_survey import ANSWER_LABELS
 from streetpanel.survey_engine.design import Design
 from streetpanel.survey_engine.questions import SIDE_NAMES, TIE
@@ -40,6 +42,15 @@ def consent(design: Design) -> Page:
     topics = len(design.study.fieldwork.about)
     minutes = ceil((design.trials_each * USUAL_PACE.seconds + topics * _SECONDS_A_TOPIC) / 60)
     return Page("consent", {"trials": design.trials_each, "minutes": minutes})
+
+
+def directions(places: Iterable[Photo]) -> list[str]:
+    """What the views of a trial's places are called, if any has several to turn through."""
+    spheres = {place.sphere for place in places if isinstance(place, Panorama)}
+    names = {own for sphere in spheres if len(own := tuple(sphere.headings())) > 1}
+    if len(names) == 1:
+        return [name.replace("_", " ").capitalize() for name in names.pop()]
+    return [f"View {at + 1}" for at in range(max(map(len, names), default=0))]
 
 
 def _paragraphs(text: str) -> list[str]:
@@ -78,6 +89,7 @@ def _environment() -> Environment:
         agreement=ANSWER_LABELS,
         letters=SIDE_NAMES,
         tie=TIE,
+        about_views=TO_PEOPLE,
         by_number=_by_number,
     )
     return environment

@@ -10,8 +10,10 @@ from streetpanel.agents.backends.remote import Picture
 from streetpanel.agents.hosted.costs import CostEstimate
 from streetpanel.messages import say
 from streetpanel.places.photos import Photo
+from streetpanel.report.understanding import say_understanding
 from streetpanel.survey_engine.study import Checks, Paths, Questions, Study, Table
 from streetpanel.workflows.preparation import prepare, study_keywords
+from streetpanel.workflows.teaching import teaching_preview
 
 
 class DryRun(NamedTuple):
@@ -46,6 +48,8 @@ def dry_run(
     prompts: str | Path | None = None,
     calibration: str | Path | None = None,
     plant: Table | None = None,
+    teacher: object = None,
+    teacher_photos: int | None = None,
     elicitation: str | None = None,
     reasons: bool | None = None,
     composite: bool | None = None,
@@ -74,6 +78,11 @@ def dry_run(
     survey = prepare(source, n, study_keywords(locals()))
     trials = survey.design.trials(0)
     messages = survey.agent.preview([t for t in trials if t.participant == t.position == 0])
+    estimate = survey.agent.estimate()
+    say_understanding(survey)
+    if survey.study.teacher:
+        to_teacher, estimate = teaching_preview(survey)
+        messages = [*to_teacher, *messages]
     say(
         f"{survey.design.trial_count:,} trials for {len(survey.personas):,} personas on "
         f"{len(survey.shown):,} images, with prompts {survey.prompts.version}. "
@@ -87,7 +96,7 @@ def dry_run(
         for model, question, parts, reply_start, options in messages
     ]
     table = pd.DataFrame(rows, columns=["model", "question", "message", "reply_start", "options"])
-    return DryRun(table, survey.agent.estimate())
+    return DryRun(table, estimate)
 
 
 def _shown(part: str | Photo | Picture) -> str:

@@ -1,5 +1,6 @@
 """`elements`: what each photo shows, as area shares and counts."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -21,7 +22,7 @@ from streetpanel.errors import StreetpanelError
 from streetpanel.extras import require
 from streetpanel.messages import warn
 from streetpanel.places.photo_names import SUFFIXES
-from streetpanel.places.photos import FOR_LOCAL_MODELS, find_photos, sift
+from streetpanel.places.photos import FOR_LOCAL_MODELS, Photo, find_photos, sift
 
 _PLACES = 6
 
@@ -74,7 +75,7 @@ def _from_photos(source: Path, names: list[str], threshold: float | None) -> pd.
             continue
         readable[row] = True
         for at, model in enumerate(models):
-            for kind, found in model.find(photo).items():
+            for kind, found in _found_around(model, photo).items():
                 if kind not in values:
                     values[kind] = at, np.zeros((len(paths), len(classes[at])))
                 if values[kind][0] == at:
@@ -95,6 +96,17 @@ def _from_photos(source: Path, names: list[str], threshold: float | None) -> pd.
     counts = parts.get("counts", pd.DataFrame()).astype(int).add_suffix(COUNT)
     table = _with_complexity(pd.concat([shares, counts], axis=1), list(shares))
     return table.assign(model=" + ".join(model.identity for model in models))
+
+
+def _found_around(model: SceneModel, photo: Photo) -> dict[str, dict[str, float]]:
+    """Of a panorama, its views' mean shares and their total counts."""
+    whole: dict[str, dict[str, float]] = {}
+    for view in (views := photo.views):
+        for kind, found in model.find(view).items():
+            own = whole.setdefault(kind, defaultdict(float))
+            for name, value in found.items():
+                own[name] += value / len(views) if kind == "shares" else value
+    return whole
 
 
 def _default_models(threshold: float | None) -> list[SceneModel]:

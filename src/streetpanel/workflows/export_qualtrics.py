@@ -104,7 +104,8 @@ def export_qualtrics(
 
 
 def _write_survey(folder: Path, survey: Survey, key: QualtricsKey, address: str) -> None:
-    for name, text in survey_files(key, survey.study.asked, address).items():
+    panoramas = {photo.id for photo in survey.shown if len(photo.views) > 1}
+    for name, text in survey_files(key, survey.study.asked, address, panoramas).items():
         with replacing(folder / name) as stream:
             stream.write(text)
     (folder / "images").mkdir()

@@ -15,13 +15,15 @@ from streetpanel.datasets.tables import table_at
 from streetpanel.errors import StreetpanelError
 from streetpanel.extras import require
 from streetpanel.files import user_path
-from streetpanel.messages import progress, warn
+from streetpanel.messages import progress, say, warn
+from streetpanel.places.panoramas import LEAST_HIGH
 
 _TABLE, _RECORD = "frames.csv", "frames.json"
 _TYPES = {"image": "str", "path": "str", "seconds": "float64", "time": "str"}
 _TYPES |= dict.fromkeys(("lat", "lon", "heading"), "float64")
 _USUAL_METRES, _USUAL_GAP = 20, 30
 _SHORTEST_SECONDS = 0.01
+_MOST_OFF_A_SPHERE = 0.5 - LEAST_HIGH / 180
 
 
 def frames(
@@ -43,10 +45,10 @@ def frames(
     The video began at `start`: a time, "track" for the track's first, or by default the one in the
     file. `offset` seconds are added to that. `timezone` is that of times which name none.
     No frame is taken between fixes of the `track` that are over `max_gap` seconds apart.
-    `crop_bottom` is the share of each frame to cut off.
+    `crop_bottom` is the share of each frame to cut off. A 360° video's frames are panoramas.
     """
     require("video", "frames")
-    from streetpanel.places.video import Video, save_frame
+    from streetpanel.places.video import Video, save_frame, whole_sphere
 
     _check(track is not None, metres, seconds, offset, max_gap, crop_bottom)
     video = user_path(video)
@@ -62,6 +64,13 @@ def frames(
             "folder of its own."
         )
     film, fixes = Video(video), None if track is None else read_track(track)
+    if sphere := film.sphere():
+        if crop_bottom > _MOST_OFF_A_SPHERE:
+            raise StreetpanelError(
+                f"--crop-bottom {crop_bottom:g} leaves too little of a 360° video for level views. "
+                "Leave it out: they show nothing of the bottom quarter."
+            )
+        say("This is a 360° video, so its frames are marked as panoramas.")
     began, fixes = synchronised(fixes, start, film.start, offset, timezone)
     route = None if fixes is None else Track(fixes, max_gap)
     if route:
@@ -88,12 +97,12 @@ def frames(
                 continue
             image = f"{stem}_{round(1000 * second):08}"
             time = began and began + timedelta(seconds=second)
+            picture = whole_sphere(picture, sphere) if sphere else picture
             picture = picture.crop(
                 (0, 0, picture.width, math.ceil(picture.height * (1 - crop_bottom)))
             )
-            save_frame(
-                picture, draft / PHOTOS / f"{image}.jpg", time, (lat, lon) if route else None
-            )
+            place = (lat, lon) if route else None
+            save_frame(picture, draft / PHOTOS / f"{image}.jpg", time, place, bool(sphere))
             written = time and time.isoformat(timespec="milliseconds")
             rows.append((image, f"{PHOTOS}/{image}.jpg", round(second, 3), written, lat, lon))
         if not rows:

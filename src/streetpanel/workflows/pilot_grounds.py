@@ -18,7 +18,7 @@ from streetpanel.core.answers import Answers, by_question
 from streetpanel.core.ballots import Ratings
 from streetpanel.core.responses import Responses
 from streetpanel.errors import StreetpanelError, some_of, suggest
-from streetpanel.evaluation.checks import Allows, DataCheck, check_data
+from streetpanel.evaluation.checks import Allows, Caveat, DataCheck, check_data
 from streetpanel.evaluation.checks.information import Information
 from streetpanel.evaluation.pilot import human_pilot
 from streetpanel.evaluation.pilot.beliefs import Belief, TieThresholds
@@ -37,7 +37,7 @@ from streetpanel.survey_engine.questions import RatingQuestion
 from streetpanel.survey_engine.study import Study
 from streetpanel.survey_engine.study_file import validated
 from streetpanel.text import several
-from streetpanel.workflows.checking import checked, checked_photos
+from streetpanel.workflows.checking import checked, checked_photos, said
 from streetpanel.workflows.personas import DEFAULT_PANEL_SIZE, build_panel
 
 if TYPE_CHECKING:
@@ -150,6 +150,7 @@ def _from_photos(
     source: str | Path, given: dict[str, Any], settings: PilotSettings, budget: Budget
 ) -> Grounds:
     # The models' clients and the store are slow to import.
+    from streetpanel.report.understanding import about_taste, say_understanding
     from streetpanel.workflows.preparation import prepare_study, study_and_controls
     from streetpanel.workflows.rate import nothing_read, reading_session
 
@@ -160,6 +161,7 @@ def _from_photos(
     name, unusual = user_path(source).resolve().name, reasons_of(photos, check_photos(photos))
     check = checked_photos(name, unusual)
     if photos and study.is_local:
+        say_understanding(survey)
         guesses = _guesses(survey.panel, len(survey.personas))
     elif photos:
         with reading_session(survey):
@@ -174,8 +176,9 @@ def _from_photos(
         if (guess := guesses.get(question.name)) is not None:
             panel = survey.panel
             ties = _tie_habits(panel.people, panel.key(index))
+            is_fitted = bool(panel.fitted_as[index])
             beliefs[question.name] = Belief.of_readings(
-                guess, panel.spread(index), panel.error(index), ties
+                guess, panel.spread(index), panel.error(index), ties, is_fitted
             )
     scenario = Scenario.of(
         study,
@@ -186,6 +189,9 @@ def _from_photos(
         people=personas_table(personas),
         strata=survey.design.strata,
     )
+    if photos and study.ask == "single":
+        texts = about_taste(survey.panel)
+        check += said(DataCheck(tuple(Caveat("one person", text, Allows.ALL) for text in texts)))
     alike = near_duplicates(photo.picture() for photo in photos).tolist()
     return Grounds(
         name=name,

@@ -4,17 +4,26 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from streetpanel.agents.backends.local.models import import_libraries
+from streetpanel.agents.calibration import Calibration
 from streetpanel.agents.factory import AgentFactory
 from streetpanel.agents.hosted.service import Controls, name_of_own
+from streetpanel.agents.understanding import Understanding, as_written
 from streetpanel.errors import StreetpanelError
 from streetpanel.files import user_path
 from streetpanel.messages import warn
 from streetpanel.personas import PanelSettings, Persona
 from streetpanel.places.flaws import check_photos, reasons_of
-from streetpanel.places.photos import FOR_LOCAL_MODELS, find_photos, for_sending, load_photos
+from streetpanel.places.photos import (
+    FOR_LOCAL_MODELS,
+    Panorama,
+    as_begun,
+    find_photos,
+    for_sending,
+    load_photos,
+)
 from streetpanel.prompts.templates import Prompts
 from streetpanel.survey_engine.cluster import Cluster
 from streetpanel.survey_engine.design import Design
@@ -29,7 +38,8 @@ from streetpanel.survey_engine.outline import (
     UNFINISHED,
     UNUSUAL,
 )
-from streetpanel.survey_engine.store import Setup
+from streetpanel.survey_engine.resuming import holds_work
+from streetpanel.survey_engine.store import Setup, Store
 from streetpanel.survey_engine.study import CALL_SETTINGS, EXCLUSION_SETTINGS, Study
 from streetpanel.survey_engine.study_file import load_study, study_file_at
 from streetpanel.workflows.on_cluster import backend_for
@@ -46,16 +56,34 @@ _FREE_TO_CHANGE: dict[str, Any] = {
     "images": True,
     "prompts": True,
     "calibration": True,
+    "teacher_photos": True,  # until the first answer, which `teaching` sees to
     "population": {"source", "personas", "include_columns"},
 }
 _CONTROLS = vars(Controls()).keys() - {"given", "study_file"}
 _DECIDE_TRIALS = {"questions", "checks", "ties", "pairing", "strata", "seed"}
+_UNDERSTOOD, _RELATED = "understanding", "related fits"  # settings, where a question has any
 _LONGEST_SIDE = 1024  # sharp on a dense screen, and light enough for a phone's connection
 
 
 @dataclass(frozen=True)
 class Survey(AgentFactory):
     """With what a run of it stores."""
+
+    def as_begun_in(self, store: Store) -> Self:
+        """With its panoramas and questions taken as that run took them."""
+        if not holds_work(store):
+            return self
+        shown, count, settings = self.shown, len(self.photos), store.settings()
+        if any(isinstance(each, Panorama) for each in shown):
+            shown = as_begun(shown, store.image_hashes())
+        understood, related = settings.get(_UNDERSTOOD, {}), settings.get(_RELATED)
+        return replace(
+            self,
+            photos=shown[:count],
+            other_images=shown[count:],
+            understood_as={name: Understanding(**each) for name, each in understood.items()},
+            borrows_from=related and Calibration.model_validate(related),
+        )
 
     def setup(self) -> Setup:
         settings = {
@@ -64,6 +92,14 @@ class Survey(AgentFactory):
             "prompt version": self.prompts.version,
             **self.agent.settings(),
         }
+        for question in self.study.questions:
+            understood = self.understood.get(question.name)
+            if understood and understood != as_written(question, self.prompts):
+                settings.setdefault(_UNDERSTOOD, {})[question.name] = understood.model_dump(
+                    mode="json"
+                )
+        if self.related:
+            settings[_RELATED] = self.related.stored()
         return self._setup(settings, self.personas)
 
     def setup_for_people(self) -> Setup:
@@ -120,17 +156,18 @@ def study_and_controls(
         given["method"] = given.pop("elicitation")
     if n is not None:
         given["participants"] = n
-    if not isinstance(model := given.get("model", ""), str):
-        given |= {"own_model": model, "model": name_of_own(model)}
-        if isinstance(temperature := getattr(model, "temperature", None), float):
-            given.setdefault("temperature", temperature)  # so that it is stored and reported
+    for role in ("model", "teacher"):
+        if not isinstance(model := given.get(role, ""), str):
+            given |= {"own_model": model, role: name_of_own(model, role)}
+            if isinstance(temperature := getattr(model, "temperature", None), float):
+                given.setdefault("temperature", temperature)  # so that it is stored and reported
     source, population = located(source), given.get("population")
     names = frozenset([*given, *(population if isinstance(population, dict) else ())])
     choices = {key: given.pop(key) for key in _CONTROLS if key in given}
     file = study_file_at(source) if isinstance(source, Path) else None
     controls = Controls(**choices, given=names, study_file=file)
     study = load_study(source, command, **given)
-    if study.is_local:
+    if not study.makes_calls:
         if controls.base_url or controls.api_key_env:
             raise StreetpanelError(
                 "--base-url and --api-key-env are for a server's model. Name it: --model "
@@ -171,6 +208,7 @@ def prepare_study(
     return Survey(
         *(study, design, personas, photos, prompts, controls, other),
         executor=executor or ALONE,
+        learns=bool(study.teacher and study.makes_calls),
         backend_of=partial(backend_for, executor),
     )
 

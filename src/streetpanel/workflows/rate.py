@@ -7,9 +7,9 @@ from tempfile import TemporaryDirectory
 
 import pandas as pd
 
-from streetpanel.agents.single.panel import expected_scores
+from streetpanel.agents.single.expected import expected_scores
+from streetpanel.agents.single.views import view_scores
 from streetpanel.core.outputs import OwnFile
-from streetpanel.core.responses import Responses
 from streetpanel.errors import RunStopped, StreetpanelError, suggest
 from streetpanel.messages import say, warn
 from streetpanel.places import photos
@@ -18,26 +18,34 @@ from streetpanel.places.unusual import flag_columns
 from streetpanel.report.assumptions import about_selected
 from streetpanel.report.calibration import about_scale, about_worth, caveats_of_rated
 from streetpanel.report.run.words import spending_in_words
+from streetpanel.report.teaching import (
+    about_teaching,
+    assumed_of_teacher,
+    teacher_r,
+    with_teacher_r,
+)
+from streetpanel.report.understanding import about_taste, say_understanding, taste_of
 from streetpanel.scoring.q import Q_METHODS
 from streetpanel.survey_engine.cluster import open_executor
 from streetpanel.survey_engine.postgres import parsed
 from streetpanel.survey_engine.resuming import discard, open_run
 from streetpanel.survey_engine.store import Setup
 from streetpanel.survey_engine.study import Checks, Paths, Questions, Study, Table
-from streetpanel.workflows.checking import checked
+from streetpanel.workflows.checking import checked_photos
 from streetpanel.workflows.preparation import (
     Survey,
     prepare_study,
     study_and_controls,
     study_keywords,
 )
+from streetpanel.workflows.teaching import taught
 
 _COLUMNS = [
     *("image", "question", "score", "synthetic", "low", "high", "std_error", "worth"),
     *("unusual", "basis", "method", "unusual_reason"),
 ]
 # A reply is used again for the same prompt and photo. It must also be from the same model.
-_KEPT_TO = ("model", "method", "questions", "effort")
+_KEPT_TO = ("model", "method", "questions", "effort", "teacher")
 
 
 def rate(
@@ -67,6 +75,8 @@ def rate(
     prompts: str | Path | None = None,
     calibration: str | Path | None = None,
     plant: Table | None = None,
+    teacher: object = None,
+    teacher_photos: int | None = None,
     elicitation: str | None = None,
     reasons: bool | None = None,
     composite: bool | None = None,
@@ -94,7 +104,8 @@ def rate(
 
     Returns `image, question, score, ...`: the Q, from 0 to 10, that an image would get among the
     calibration's images, with a 95% interval from `low` to `high`. `scale` is "q" or "q-published";
-    the default is that of the calibration's human scores.
+    the default is that of the calibration's human scores. A panorama too has one row a question,
+    with its views' scores in `view_front`, `view_right`, `view_back` and `view_left`.
 
     With `out`, the table is written there, the same call resumes, and a cap holds over all starts.
     `force` replaces a file that `rate` did not write.
@@ -122,29 +133,39 @@ def _rate(
     is_large = len(survey.photos) > photos.PHOTOS_KEPT
     if is_large and not kept:
         warn("Without --out, a stop may lose what has been read.")
-    if len(survey.photos) == 1 and (study.read_as or not all(panel.fitted_as)):
+    if len(survey.photos) == 1 and (
+        study.read_as or not all(map(panel.quality, range(len(study.questions))))
+    ):
         raise StreetpanelError(
             "With this model and question, scores are relative to the other images, and there is "
             "only one. Add images."
         )
     _check_selection(survey)
+    say_understanding(survey)
     if choice := study.choice_question:
         warn(f"Not used by `rate`: the choice question '{choice.name}'. `run` asks it.")
     try:
-        with reading_session(survey, kept, store):
+        with reading_session(survey, kept, store) as ready:
+            panel = ready.panel
             table = expected_scores(panel, scale)
+            views = view_scores(panel, scale)
             reasons = reasons_of(survey.photos, panel.reader.flaws())
     except RunStopped as stop:
         raise RunStopped(f"{stop} The same command then resumes.") from None
-    table = table.assign(**flag_columns(table["image"], reasons))[_COLUMNS]
+    table = table.assign(**flag_columns(table["image"], reasons))[_COLUMNS].join(views)
+    table = with_teacher_r(table, teacher_r(panel))
+    if taste := taste_of(panel):
+        table["taste_of"] = table["question"].map(taste)
     if file and table["score"].count():
         file.write(table)
     if kept and not (is_large or store):  # the cache has all of it
         discard(kept)
     if not table["score"].count():
         raise nothing_read(survey)
-    checked(Responses(name="this study", images=table.drop_duplicates("image")))
-    for caveat in caveats_of_rated(table):
+    checked_photos("this study", reasons)
+    for caveat in (*caveats_of_rated(table), *about_teaching(panel), *assumed_of_teacher(panel)):
+        warn(caveat)
+    for caveat in about_taste(panel):
         warn(caveat)
     for note in filter(None, (about_scale(table, panel.calibration), about_worth(table))):
         say(note)
@@ -166,18 +187,22 @@ def _check_selection(survey: Survey) -> None:
 @contextmanager
 def reading_session(
     survey: Survey, folder: Path | None = None, server: str | None = None
-) -> Iterator[None]:
-    """In a `folder`, what is read and what is spent outlast this start. Photos may come and go."""
-    if survey.study.is_local and folder is None:
-        yield
+) -> Iterator[Survey]:
+    """In a `folder`, what is read and what is spent outlast this start. Photos may come and go.
+
+    It yields the survey, with what any teacher has taught.
+    """
+    if survey.study.is_local and not survey.study.teacher and folder is None:
+        yield survey
         return
     settings = survey.study.model_dump(mode="json", include={*_KEPT_TO})
     with ExitStack() as stack:
         folder = folder or Path(stack.enter_context(TemporaryDirectory()))
         store = stack.enter_context(open_run(folder, Setup(settings, [], {}), server))
         try:
+            survey = taught(survey, store)
             with survey.panel.reader.working(store):
-                yield
+                yield survey
         finally:
             if (spent := store.spending()).replies:
                 say(f"Spent: {spending_in_words(spent)}.")

@@ -1,5 +1,6 @@
 """`run`: a synthetic panel takes a survey."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -8,7 +9,8 @@ import pandas as pd
 
 from streetpanel.agents.calibration import Calibration
 from streetpanel.agents.role_play import LEFT_SHARE
-from streetpanel.agents.single.panel import expected_scores
+from streetpanel.agents.single.expected import expected_scores
+from streetpanel.agents.single.views import view_scores
 from streetpanel.core.outputs import OwnFolder
 from streetpanel.core.responses import Responses
 from streetpanel.core.result import REPORT
@@ -16,6 +18,7 @@ from streetpanel.datasets.specs import Specs
 from streetpanel.errors import RunStopped, StreetpanelError
 from streetpanel.evaluation.fidelity import ImageFidelity, align, image_fidelity
 from streetpanel.evaluation.source_scores import model_errors
+from streetpanel.files import RUN_DB
 from streetpanel.messages import say, tell, warn
 from streetpanel.places.flaws import check_photos, reasons_of
 from streetpanel.places.photo_names import name_as_text
@@ -31,8 +34,18 @@ from streetpanel.report.run.words import (
     spending_in_words,
     title_of,
 )
+from streetpanel.report.teaching import about_teaching, teacher_r
+from streetpanel.report.understanding import about_understanding, say_understanding
 from streetpanel.survey_engine.cluster import open_executor
-from streetpanel.survey_engine.outline import CAVEATS, EXPECTED, PROVENANCE, UNUSUAL, Outline
+from streetpanel.survey_engine.outline import (
+    CAVEATS,
+    EXPECTED,
+    PROVENANCE,
+    TEACHER_R,
+    UNUSUAL,
+    VIEWS,
+    Outline,
+)
 from streetpanel.survey_engine.postgres import parsed
 from streetpanel.survey_engine.resuming import hold_run, start_or_resume
 from streetpanel.survey_engine.runner import run_survey
@@ -48,6 +61,7 @@ from streetpanel.workflows.preparation import (
 )
 from streetpanel.workflows.run_files import Run, write_tables
 from streetpanel.workflows.stored_run import provenance_in, responses_in
+from streetpanel.workflows.teaching import taught
 
 
 def run(
@@ -76,6 +90,8 @@ def run(
     prompts: str | Path | None = None,
     calibration: str | Path | None = None,
     plant: Table | None = None,
+    teacher: object = None,
+    teacher_photos: int | None = None,
     elicitation: str | None = None,
     reasons: bool | None = None,
     composite: bool | None = None,
@@ -115,6 +131,8 @@ def run(
     - The `model`: a name, a LangChain chat model, or an object with a method `complete(request)`.
       `ask` is "single", which may `read_as` each kind of persona, or "pair", perhaps in
       `both_orders`. `prompts` and `calibration` replace the shipped ones.
+    - A `teacher`, given like a model, reads `teacher_photos` of the photos, and the image encoder
+      learns from it. `scores` then says how closely, in `teacher_r`.
     - How a hosted model is asked: `elicitation` (auto, logprobs, stated, sampled or decisions),
       with `reasons`, on one `composite` image, in a `language`, at an `image_size` in pixels, and
       with a `temperature` and a reasoning `effort`.
@@ -142,13 +160,19 @@ def run_prepared(
     role_play: RolePlay | None = None,
     server: str | None = None,
 ) -> Run:
-    survey.agent.settings()  # a mistake in them leaves no folder behind
+    if not (folder.path / RUN_DB).exists():  # whose questions may be understood otherwise
+        survey.agent.settings()  # a mistake in them leaves no folder behind
     with hold_run(folder.path, server) as store:
-        survey = _with_its_first_calibration(survey, store)
+        survey = _with_its_first_calibration(survey.as_begun_in(store), store)
         start_or_resume(store, survey.setup())
+        say_understanding(survey)
         if not store.path.exists():
             with store.as_file():  # from now on, the folder holds a run
                 pass
+        try:
+            survey = taught(survey, store)
+        except RunStopped as stop:
+            raise RunStopped(f"{stop} The same command then resumes.") from None
         try:
             with survey.agent.working(store):
                 run_survey(
@@ -162,6 +186,7 @@ def run_prepared(
             raise RunStopped(f"{stop} The same command then resumes.") from None
         with store.as_file() as file:
             _record_expected(survey, file)  # only now is every image sure to have been read
+            _record_views(survey, file)
             result = _write(survey, file, folder, notices, role_play)
         if not store.answer_count():
             raise RunStopped(
@@ -192,6 +217,9 @@ def _write(
     has_panel = survey.photos and survey.study.ask == "single"
     flaws = survey.panel.reader.flaws() if has_panel else check_photos(survey.photos)
     store.record(notes={UNUSUAL: reasons_of(survey.photos, flaws)})
+    if by_question := has_panel and teacher_r(survey.panel):
+        store.record(notes={TEACHER_R: by_question})
+    taught_by = list(about_teaching(survey.panel)) if has_panel else []
     selected = (
         list(filter(None, about_selected(survey.panel, survey.personas))) if has_panel else []
     )
@@ -213,16 +241,17 @@ def _write(
             experiment=survey.design.experiment,
             streets=[image.id for image in survey.other_images],
             photo=lambda image: shown[image].picture(),
+            understood=list(about_understanding(survey).values()),
             fitted=assumptions.fitted,
             extrapolated=[*assumptions.extrapolated, *selected],
-            notices=[*notices, *own_notices],
+            notices=[*notices, *taught_by, *own_notices],
             raw_side_bias=mean_detail(store, LEFT_SHARE),
             role_play=role_play or role_play_sample(survey, votes),
             agreement=_beside_people(survey, votes),
         )
         (draft / REPORT).write_text(render_run_report(report), encoding="utf-8")
     store.record(notes={CAVEATS: report.check.texts})
-    for text in (*report.caveats, *selected, *own_notices):
+    for text in (*report.caveats, *taught_by, *selected, *own_notices):
         warn(text)
     if len(tables.failures):
         warn(failures_in_words(tables.failures))
@@ -242,6 +271,8 @@ def _with_provenance(
         "settings": methods_table(survey, store, responses.votes),
         "assumed_effects": assumptions.effects,
         "out_of_fold": assumptions.out_of_fold,
+        "basis": assumptions.basis,
+        "taste_of": assumptions.taste_of,
         "model_error": relative,
         "utility_error": in_logits,
     }
@@ -255,14 +286,19 @@ def _record_expected(survey: Survey, store: Store) -> None:
     voted = [question.name for question in study.questions_for("votes")]  # a rating is no Q
     if study.ask != "single" or study.read_as or not voted:
         return
-    if not any(survey.panel.fitted_as):
+    if not any(map(survey.panel.quality, range(len(study.questions)))):
         return
     table = expected_scores(survey.panel)
-    table = table[(table["basis"] != "unfitted") & table["question"].isin(voted)]
+    table = table[table["basis"].isin(["fitted", "out of fold"]) & table["question"].isin(voted)]
     scores = table["score"].astype(object).where(table["score"].notna(), None)  # JSON has no NaN
     store.record(
         notes={EXPECTED: {name: list(own) for name, own in scores.groupby(table["question"])}}
     )
+
+
+def _record_views(survey: Survey, store: Store) -> None:
+    if survey.photos and survey.study.ask == "single" and len(views := view_scores(survey.panel)):
+        store.record(notes={VIEWS: json.loads(views.to_json(orient="split", index=False))})
 
 
 def role_play_sample(survey: Survey, votes: pd.DataFrame) -> RolePlay | None:

@@ -22,10 +22,12 @@ from streetpanel.errors import StreetpanelError
 from streetpanel.evaluation.checks import check_data
 from streetpanel.evaluation.source_scores import point_scores
 from streetpanel.files import RUN_DB, user_path
+from streetpanel.places.photo_names import VIEW_COLUMN
 from streetpanel.report.run.words import size_in_words
+from streetpanel.report.teaching import with_teacher_r
 from streetpanel.scoring.methods import MEAN
 from streetpanel.survey_engine.database import copy_file
-from streetpanel.survey_engine.outline import CAVEATS, EXPECTED, PEOPLE, Outline
+from streetpanel.survey_engine.outline import CAVEATS, EXPECTED, PEOPLE, TEACHER_R, VIEWS, Outline
 from streetpanel.survey_engine.store import Store, holds_a_run
 from streetpanel.survey_engine.tables import (
     answer_tables,
@@ -237,4 +239,10 @@ def _scores(store: Store, responses: Responses) -> pd.DataFrame:
         unknown = [None] * len(outline.photos)
         by_question = [expected.get(name, unknown) for name in methods]
         table["expected_score"] = np.array(by_question, float).ravel()
-    return table
+    if views := store.note(VIEWS):
+        asked = [question.name for question in outline.questions if question.table != "choices"]
+        index = pd.MultiIndex.from_product([asked, outline.photos])
+        own = pd.DataFrame(views["data"], index, views["columns"])
+        kinds = {name: float if name.startswith(VIEW_COLUMN) else "str" for name in own}
+        table = table.join(own.astype(kinds), on=["question", "image"])
+    return with_teacher_r(table, store.note(TEACHER_R) or {})

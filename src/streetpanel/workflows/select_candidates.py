@@ -145,10 +145,10 @@ class Candidates:
             elif (first := first_with.setdefault(photo.sha256, image)) != image:
                 copies[image] = f"of {first}"
             else:
-                picture = photo.picture()
-                signatures.append(signature(picture))
-                rough.append(rough_shares(picture))
-                contrasts.append(np.std(np.asarray(picture.convert("L"))))
+                views = [view.picture() for view in photo.views]
+                signatures.append(signature(views[0] if len(views) == 1 else photo.picture()))
+                rough.append(np.mean([rough_shares(view) for view in views], axis=0))
+                contrasts.append(np.mean([np.std(np.asarray(view.convert("L"))) for view in views]))
         self.drop("unreadable", pd.Series(unreadable, dtype=object).map(_printable))
         self.drop("copy", pd.Series(copies, dtype="str"))
         self._rough = pd.DataFrame(np.stack(rough), self.left.index, ROUGH_PARTS)

@@ -18,7 +18,7 @@ from streetpanel.errors import StreetpanelError
 from streetpanel.files import RUN_DB, user_path
 from streetpanel.messages import say, tell, warn
 from streetpanel.report.run.words import notices_for
-from streetpanel.survey_engine.resuming import open_run
+from streetpanel.survey_engine.resuming import hold_run, start_or_resume
 from streetpanel.survey_engine.store import Store
 from streetpanel.survey_engine.study import Checks, Paths, Questions, Study, Table
 from streetpanel.survey_engine.study_file import load_study
@@ -163,7 +163,9 @@ def serve(
     survey = prepare_for_people(study)
     with ExitStack() as running:
         listener = running.enter_context(listen(host, port))
-        store = running.enter_context(open_run(folder, survey.setup_for_people()))
+        store = running.enter_context(hold_run(folder))
+        survey = survey.as_begun_in(store)
+        start_or_resume(store, survey.setup_for_people())
         running.enter_context(store.for_many_readers())
         interviewer = Interviewer(survey.design, survey.shown, quotas, store)
         files = LiveFiles(store, own, lambda: interviewer.steps)

@@ -117,6 +117,8 @@ def provenance_in(outline: Outline) -> Provenance:
         utility_error=known.get("utility_error", {}),
         out_of_fold=known.get("out_of_fold", 0),
         fitted_to=calibration["source"] if calibration else None,
+        basis=known.get("basis", {}),
+        taste_of=known.get("taste_of", {}),
     )
 
 

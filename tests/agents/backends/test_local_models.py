@@ -34,9 +34,7 @@ def pair_queries(photos):
     """With shared personas, shared first images, both orders, and a repeat."""
     a, b, c = photos
     return [
-        Query.of(
-            Prompts().pair(persona, "", Prompts().wording(question, "", None, None), True), *shown
-        )
+        Query.of(Prompts().pair(persona, "", Prompts().listed(question), True), *shown)
         for persona in ("You are a man.", "You are a woman.")
         for question in ("safe", "green")
         for shown in ((a, b), (b, a), (a, c), (a, b))

@@ -8,7 +8,7 @@ from pyproj import Transformer
 
 from streetpanel import StreetpanelError
 from streetpanel.datasets.geo.locations import read_addresses, read_locations, read_points
-from streetpanel.places.photos import exif_location
+from streetpanel.places.image_files import exif_location
 from streetpanel.workflows.located_scores import locate
 
 

@@ -131,10 +131,14 @@ def _request(study: Study, plan: AskingPlan, needed: int) -> ChatRequest:
 
 
 def _schema(types: dict[str, str]) -> dict[str, Any]:
+    return json_schema({name: {"type": kind} for name, kind in types.items()})
+
+
+def json_schema(properties: dict[str, Any]) -> dict[str, Any]:
     return {
         "type": "object",
-        "properties": {name: {"type": kind} for name, kind in types.items()},
-        "required": list(types),
+        "properties": properties,
+        "required": list(properties),
         "additionalProperties": False,
     }
 

@@ -140,7 +140,12 @@ class CostEstimate(NamedTuple):
         cost = "price unknown"
         if self.cost_low is not None and self.cost_high is not None:
             cost = f"{dollars(self.cost_low)} to {dollars(self.cost_high)}"
-        return f"{self.calls:,} calls, {self.tokens_low:,} to {self.tokens_high:,} tokens, {cost}"
+        tokens = f"{self.tokens_low:,} to {self.tokens_high:,} tokens"
+        return f"{calls_in_words(self.calls)}, {tokens}, {cost}"
+
+
+def calls_in_words(calls: int) -> str:
+    return "1 call" if calls == 1 else f"{calls:,} calls"
 
 
 def dollars(amount: float) -> str:

@@ -47,10 +47,10 @@ class Controls:
     study_file: Path | None = None
 
 
-def name_of_own(model: Any) -> str:
+def name_of_own(model: Any, role: str = "model") -> str:
     if not (hasattr(model, "complete") or hasattr(model, "with_structured_output")):
         raise StreetpanelError(
-            "model must be a name, a LangChain chat model, or an object with a method "
+            f"{role} must be a name, a LangChain chat model, or an object with a method "
             f"complete(request), not a {type(model).__name__}."
         )
     names = (getattr(model, key, None) for key in ("model_name", "model", "name"))
@@ -78,7 +78,7 @@ class Service:
         if controls.api_key_env and is_files_choice and not controls.base_url:
             raise StreetpanelError(
                 f"{controls.study_file} would decide where the key of --api-key-env goes. If it is "
-                f"for {study.model}, give that yourself as --model."
+                f"for {study.model}, give that yourself as --model or --teacher."
             )
         if (study.flex or study.method == "decisions") and self._provider != "openai":
             raise StreetpanelError(

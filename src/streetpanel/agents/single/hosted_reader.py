@@ -13,6 +13,7 @@ from streetpanel.agents.hosted.asking import Asking, ask_for_ratings, picture_of
 from streetpanel.agents.hosted.costs import CostEstimate, total_estimate
 from streetpanel.agents.hosted.replies.parsing import ParsedReply
 from streetpanel.agents.hosted.session import Session
+from streetpanel.agents.single.described import Related
 from streetpanel.agents.single.probes import FEATURES_A_BLOCK
 from streetpanel.agents.single.reader import Seen, Unread, see
 from streetpanel.cache import fingerprint, shelf
@@ -31,6 +32,7 @@ _PHOTOS_SAMPLED = 20
 
 class HostedReader:
     encoder: CaptionModel | None = None
+    related: Related | None = None
 
     def __init__(
         self,
@@ -61,8 +63,12 @@ class HostedReader:
         job = self._askings()[kind].about(None, "", [picture_of(self._photos[0])])
         return [Message(self.model_names[0], "all questions", job.request.parts)]
 
-    def prompt_hashes(self, question: int) -> list[str]:
-        return [fingerprint([self._askings([""])[0].prompt], question)[:16]]
+    def prompt_hashes(self, question: int, is_reversed: bool = False) -> list[str]:
+        asked = fingerprint([self._askings([""])[0].prompt], question)[:16]
+        return [] if is_reversed else [asked]
+
+    def related_scores(self) -> Floats:
+        return np.zeros((len(self._photos), 0))
 
     def see(self, model: ImageModel) -> Seen:
         blocks = shards_of(self._photos, FEATURES_A_BLOCK)

@@ -15,6 +15,7 @@ from streetpanel.agents.backends.local.models import (
     language_model,
 )
 from streetpanel.agents.calibration import ImageModel
+from streetpanel.agents.single.described import Related
 from streetpanel.agents.single.probes import (
     FEATURES_A_BLOCK,
     OUT_OF_DOMAIN,
@@ -25,6 +26,7 @@ from streetpanel.agents.single.probes import (
     read,
 )
 from streetpanel.agents.single.reader import ODD, Seen, Unread, see
+from streetpanel.agents.understanding import Understanding
 from streetpanel.cache import fingerprint
 from streetpanel.errors import StreetpanelError
 from streetpanel.messages import progress
@@ -33,7 +35,7 @@ from streetpanel.places import photos as places
 from streetpanel.places.flaws import Flaws, check_photos
 from streetpanel.places.photos import Photo
 from streetpanel.places.unusual import Flaw
-from streetpanel.prompts.templates import Prompts
+from streetpanel.prompts.templates import Prompts, Wording
 from streetpanel.scoring.arrays import Floats
 from streetpanel.survey_engine.executor import Executor, shards_of
 from streetpanel.survey_engine.store import Store
@@ -46,7 +48,10 @@ _DIGEST_BYTES = 32
 
 @dataclass(frozen=True, eq=False)
 class Looking:
-    """One model's work on a shard: a row a photo, with its readings, what `see` gives, its flaw."""
+    """One model's work on a shard: a row a photo, with its readings, what `see` gives, its flaw.
+
+    The scores of `related` questions count among the readings, as the last.
+    """
 
     models: Models
     index: int
@@ -55,6 +60,15 @@ class Looking:
     image_model: ImageModel | None = None
     finds_flaws: bool = False
     limits: ImageModel | None = None
+    related: Related | None = None
+
+    @property
+    def reading_count(self) -> int:
+        return len(self.probes) + (len(self.related.spreads) if self.related else 0)
+
+    @property
+    def has_a_task(self) -> bool:
+        return self.finds_flaws or any(each.high or each.low for each in self.probes)
 
     @property
     def model(self) -> LanguageModel | CaptionModel:
@@ -66,9 +80,10 @@ class Looking:
 
     def parts(self) -> dict[str, slice]:
         """The columns by the name that they are stored under. New checks spare the readings."""
-        width = len(self.probes)
+        width = self.reading_count
         width += 2 + len(self.image_model.folds[0].level) if self.image_model else 0
-        parts = {fingerprint(self.identity, self.probes, _known(self.image_model)): slice(0, width)}
+        models = [self.image_model, *([self.related.model] if self.related else [])]
+        parts = {fingerprint(self.identity, self.probes, *map(_known, models)): slice(0, width)}
         if self.finds_flaws:
             name = fingerprint(self.identity, flaws.VERSION, _known(self.limits))
             parts[name] = slice(width, width + 1)
@@ -83,6 +98,9 @@ class Looking:
         encoder = None if isinstance(model, LanguageModel) else model
         seen = [see(self.image_model, encoder, photos)] if self.image_model else []
         columns = [read(model, photos, self.probes), *seen]
+        if self.related:
+            outputs = Seen.of(see(self.related.model, encoder, photos)).outputs
+            columns.insert(1, self.related.standardised(outputs))
         if self.finds_flaws:
             found = flaws.flaws_of(photos)
             if encoder and self.limits:
@@ -93,7 +111,7 @@ class Looking:
 
 
 def _known(model: ImageModel | None) -> object:
-    return model and (model.model_dump(mode="json"), OUT_OF_DOMAIN)
+    return model and (model.model_dump(mode="json", exclude_unset=True), OUT_OF_DOMAIN)
 
 
 def _read_all(
@@ -104,8 +122,9 @@ def _read_all(
     stored = [[_stored(store, *part, photos) for part in own.items()] for own in parts]
     unread = [np.asarray(np.isnan(readings).all(axis=1)) for readings, *_ in stored]
     tables = [np.hstack(stored.pop(0)) for _ in works]
-    label = f"Reading with {' and '.join(work.model.name for work in works)}"
-    with progress(label, int(np.sum(unread))) as advance:
+    asked = {work: wanted for work, wanted in zip(works, unread, strict=True) if work.has_a_task}
+    label = f"Reading with {' and '.join(work.model.name for work in asked)}"
+    with progress(label, int(np.sum(list(asked.values())))) as advance:
         for stretch in shards_of(range(len(photos)), places.PHOTOS_KEPT * executor.size):
             for work, names, table, wanted in zip(works, parts, tables, unread, strict=True):
                 blocks = shards_of(stretch, work.shard_size)
@@ -115,7 +134,7 @@ def _read_all(
                     table[rows] = fresh
                     if store:
                         _keep(store, names, own, fresh)
-                    advance(len(rows))
+                    advance(len(rows) if work in asked else 0)
                 if len(works) > 1 or stretch[-1] == len(photos) - 1:
                     work.model.unload()
     return tables
@@ -152,6 +171,12 @@ def ids_of(models: Sequence[LanguageModel | CaptionModel]) -> list[str]:
     return [model.identity if Path(model.name).is_dir() else model.name for model in models]
 
 
+def hashes_of(
+    models: Sequence[LanguageModel | CaptionModel], prompts: Prompts, wording: Wording
+) -> list[str]:
+    return [fingerprint([probe(model, prompts, wording, "")])[:16] for model in models]
+
+
 class LocalReader:
     def __init__(
         self,
@@ -159,9 +184,11 @@ class LocalReader:
         kinds: Sequence[str],
         photos: Sequence[Photo],
         prompts: Prompts,
+        understood: Sequence[Understanding],
         opened: Models,
         executor: Executor,
         limits: ImageModel | None,
+        related: Related | None,
     ) -> None:
         """`limits` are a calibration's, on what is usual. They hold for its own models alone."""
         models = opened()
@@ -176,8 +203,15 @@ class LocalReader:
         self.model_names = [model.name for model in models]
         self.encoder = next((m for m in models if not isinstance(m, LanguageModel)), None)
         self._seer = models.index(self.encoder or models[0])
+        is_alike = related and self.encoder and related.model.models == ids_of([self.encoder])
+        self.related = related if is_alike else None
+        self._borrows = bool(study.calibration) or any(each.is_described for each in understood)
+        self._related_scores = np.zeros((len(photos), 0))
+        # On a description, a small language model adds nothing to an encoder, in ten times as long.
+        unasked = {"ask_high": (), "ask_low": ()} if self.encoder and not study.read_as else {}
         self._wordings = [
-            prompts.wording(q.wording_key, q.text, q.high, q.low) for q in study.questions
+            each.wording.model_copy(update=unasked if each.is_described else {})
+            for each in understood
         ]
         # By model, question and kind.
         self._probes = [
@@ -199,9 +233,11 @@ class LocalReader:
     def estimate(self) -> None:
         return None
 
-    def prompt_hashes(self, question: int) -> list[str]:
+    def prompt_hashes(self, question: int, is_reversed: bool = False) -> list[str]:
         wording = self._wordings[question]
-        return [fingerprint([probe(m, self._prompts, wording, "")])[:16] for m in self._models]
+        return hashes_of(
+            self._models, self._prompts, wording.reversed() if is_reversed else wording
+        )
 
     @property
     def model_ids(self) -> list[str]:
@@ -216,6 +252,10 @@ class LocalReader:
         if self._readings is None:
             self._readings, _ = self._pass(None)
         return self._readings
+
+    def related_scores(self) -> Floats:
+        self.read()
+        return self._related_scores
 
     def flaws(self) -> Flaws:
         """As found while reading. No photo is read again for this, so the pixels may have to do."""
@@ -235,7 +275,7 @@ class LocalReader:
         ]
         limits = self._limits if self._limits and self._limits.models == self.model_ids else None
         seer = replace(works[self._seer], image_model=image_model, finds_flaws=True, limits=limits)
-        works[self._seer] = seer
+        works[self._seer] = replace(seer, related=self.related if self._borrows else None)
         return works
 
     def _pass(self, image_model: ImageModel | None) -> tuple[Floats, Floats]:
@@ -244,8 +284,9 @@ class LocalReader:
         count = len(works[0].probes)
         shape = (len(self._questions), -1, len(self._photos), len(self._models))
         readings = np.stack([table[:, :count].T for table in tables], axis=-1).reshape(shape)
-        self._flaws = tables[self._seer][:, -1].copy()
-        return readings, tables[self._seer][:, count:-1].copy()
+        own, first_seen = tables[self._seer], works[self._seer].reading_count
+        self._related_scores, self._flaws = own[:, count:first_seen].copy(), own[:, -1].copy()
+        return readings, own[:, first_seen:-1].copy()
 
     def why_unread(self, kind: int, photo: int) -> Unread:
         return Unread("error", f"{self._photos[photo].id}: the model gave no number")

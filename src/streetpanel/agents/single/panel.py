@@ -1,11 +1,11 @@
-"""A synthetic panel: the images' utilities, the people who act on them, and their scores."""
+"""A synthetic panel: the images' utilities, and the people who act on them."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from math import sqrt
 
 import numpy as np
-import pandas as pd
 from scipy.special import ndtri
 
 from streetpanel.agents.calibration import (
@@ -14,18 +14,19 @@ from streetpanel.agents.calibration import (
     Calibration,
     Quality,
     Readings,
+    Taught,
 )
+from streetpanel.agents.single.described import DESCRIBED_R, weight_of_captions
+from streetpanel.agents.single.fits import fit_of, require_no_other_fit
 from streetpanel.agents.single.persona_effects import PersonaEffects
 from streetpanel.agents.single.reader import Kinds, Reader, Seen
+from streetpanel.agents.understanding import Understanding
 from streetpanel.errors import StreetpanelError
 from streetpanel.personas import Persona
 from streetpanel.places.photos import Photo
 from streetpanel.scoring.arrays import Floats, Ints
 from streetpanel.scoring.choice_model import attenuation, normal_nodes, own_taste, probabilities
-from streetpanel.scoring.q import Q_METHODS
 from streetpanel.scoring.reading_fit import inverse_sd
-from streetpanel.scoring.score_curve import ScoredSurvey, score_curve
-from streetpanel.scoring.scores import Z_95
 from streetpanel.survey_engine.study import Study
 from streetpanel.survey_engine.trials import name_key, uniform
 
@@ -93,18 +94,19 @@ class SinglePanel:
         kinds: Kinds,
         reader: Reader,
         calibration: Calibration,
+        understood: Mapping[str, Understanding],
     ) -> None:
         self.study, self.photos, self.kinds = study, photos, kinds
-        self.reader, self.calibration = reader, calibration
+        self.reader, self.calibration, self.understood = reader, calibration, understood
         self.people = PersonaEffects(study, personas, calibration)
         self._voters: dict[int, Voters] = {}
         fitted = calibration.images
-        self._model = fitted if fitted and fitted.models == reader.model_ids else None
+        self.model = fitted if fitted and fitted.models == reader.model_ids else None
         if study.calibration and calibration.pairs:
             raise StreetpanelError(
                 f"{study.calibration} was fitted for --ask pair, not for single. {REFIT}"
             )
-        if study.calibration and fitted and not self._model:
+        if study.calibration and fitted and not self.model:
             raise StreetpanelError(
                 f"{study.calibration} was fitted for {' and '.join(fitted.models)}, and this is "
                 f"{' and '.join(reader.model_ids)}. {REFIT}"
@@ -112,49 +114,106 @@ class SinglePanel:
 
     @cached_property
     def fitted_as(self) -> list[str | None]:
-        """By question: the calibration's question that was asked in the very same words."""
-        known = self._model.questions if self._model else {}
-        by_prompts = {tuple(each.prompts): name for name, each in known.items()}
+        """By question: the calibration's question that was asked the same, or its reverse."""
+        known = self.model.questions if self.model else {}
         found = []
         for index, question in enumerate(self.study.questions):
-            found.append(by_prompts.get(tuple(self.reader.prompt_hashes(index))))
-            is_known = (question.specs_name or question.name) in known
-            if self.study.calibration and is_known and found[-1] is None:
-                raise StreetpanelError(
-                    f"{self.study.calibration} was fitted with another prompt for "
-                    f"'{question.name}'. Use the same wording and prompt files and, for a hosted "
-                    f"model, the same list of questions. Or: {REFIT}"
-                )
+            ways, understood = [self.reader.prompt_hashes(index)], self._understanding(index)
+            if understood and understood.quality:
+                ways.append(self.reader.prompt_hashes(index, is_reversed=True))
+            found.append(fit_of(question, ways, known))
+            if self.study.calibration and not found[-1]:
+                require_no_other_fit(question, known, self.study.calibration)
         return found
+
+    def related_as(self, question: int) -> int | None:
+        """A built-in question that a user's calibration lacks keeps the encoder's shipped fit."""
+        related, understood = self.reader.related, self._understanding(question)
+        if not self.study.calibration or self.study.read_as or self.fitted_as[question]:
+            return None
+        return related.column_of(understood) if related and understood else None
+
+    def _understanding(self, question: int) -> Understanding | None:
+        return self.understood.get(self.study.questions[question].name)
+
+    def sign(self, question: int) -> int:
+        """-1 for the reverse of the question that was fitted."""
+        if self.related_as(question) is not None:
+            return -1 if self.understood[self.study.questions[question].name].is_reversed else 1
+        name, asked = self.fitted_as[question], self.reader.prompt_hashes(question)
+        return -1 if self.model and name and self.model.questions[name].prompts != asked else 1
+
+    def is_described(self, question: int) -> bool:
+        """Whether its scores rest on a description, which only an encoder is known to follow."""
+        understood = self._understanding(question)
+        is_bare = not self.fitted_as[question] and self.reader.encoder
+        return bool(is_bare and understood and understood.is_described)
+
+    def basis(self, question: int) -> str:
+        if self.is_described(question):
+            return "described"
+        if not self.quality(question):
+            return "unfitted"
+        if self.taught(question):
+            return "taught"
+        return "relative" if self.study.read_as else "fitted"
 
     def key(self, question: int) -> str | None:
         """The question's name among the calibration's choice parameters."""
-        return self.fitted_as[question] or self.study.questions[question].wording_key
+        understood = self._understanding(question)
+        built_in = understood.quality if understood and understood.basis == "built in" else None
+        return self.fitted_as[question] or built_in or self.study.questions[question].wording_key
 
     def quality(self, question: int) -> Quality | None:
+        if (related := self.reader.related) and (column := self.related_as(question)) is not None:
+            return list(related.model.questions.values())[column].quality
         name = self.fitted_as[question]
-        return self._model.questions[name].quality if self._model and name else None
+        return self.model.questions[name].quality if self.model and name else None
+
+    def taught(self, question: int) -> Taught | None:
+        name = self.fitted_as[question]
+        return self.model.questions[name].taught if self.model and name else None
 
     @cached_property
     def utilities(self) -> Floats:
         """(questions, kinds of persona, photos), in logits. NaN for an image that was not read.
 
         Fitted to people where the calibration can, and zero is then the mean of the images that
-        they judged. Otherwise the bare readings, about the mean of these images.
+        they judged. Otherwise about the mean of these images.
         """
         seen, values = self.seen, []
         for index, readings in enumerate(self.reader.read()):
-            if (name := self.fitted_as[index]) is None or not (seen and self._model):
-                standard = standardise(readings, self.calibration.readings, self.reader, index)
-                values.append(self.spread(index) * standard)
+            if (column := self.related_as(index)) is not None:
+                scores = self.reader.related_scores()[None, :, column]
+                values.append(self.sign(index) * self.spread(index) * scores)
                 continue
-            output = list(self._model.questions).index(name)
+            if (name := self.fitted_as[index]) is None or not (seen and self.model):
+                standard = standardise(readings, self.calibration.readings, self.reader, index)
+                guess = (
+                    self._of_description(index, standard) if self.is_described(index) else standard
+                )
+                values.append(self.spread(index) * guess)
+                continue
+            output = list(self.model.questions).index(name)
             if self.study.read_as:  # a persona in the prompt moves all readings alike
                 readings = centred(readings)
-            slopes = self._model.slopes(self.fold, output)
-            own = seen.outputs[:, output] + (readings * slopes).sum(axis=-1)
+            slopes = self.model.slopes(self.fold, output)
+            own = self.sign(index) * seen.outputs[:, output] + (readings * slopes).sum(axis=-1)
             values.append(centred(own[..., None])[..., 0] if self.study.read_as else own)
         return np.stack(values)
+
+    def _of_description(self, question: int, readings: Floats) -> Floats:
+        related, understood = self.reader.related, self._understanding(question)
+        guess = weight_of_captions(related) * readings
+        if not (related and understood):
+            return guess
+        scores = self.reader.related_scores()
+        borrowed = scores @ related.weights(understood, readings.mean(axis=0), scores)
+        guess = guess + borrowed - np.nanmean(borrowed)
+        # How widely a guess spreads says nothing of how good it is, so it gets the assumed width.
+        own = 1 - _POOLED_WEIGHT / (_POOLED_WEIGHT + len(borrowed) - 1)
+        width = np.sqrt(own * np.nanvar(guess) + (1 - own) * DESCRIBED_R**2)
+        return np.asarray(guess * DESCRIBED_R / width)
 
     @property
     def fold(self) -> np.ndarray:
@@ -163,24 +222,25 @@ class SinglePanel:
 
     @cached_property
     def seen(self) -> Seen | None:
-        return self.reader.see(self._model) if self._model and any(self.fitted_as) else None
+        return self.reader.see(self.model) if self.model and any(self.fitted_as) else None
 
     @cached_property
     def factors(self) -> Floats:
         """(photos, factors), on which groups' tastes differ."""
-        if self.seen and self._model:
-            return self.seen.outputs[:, len(self._model.questions) :]
+        if self.seen and self.model:
+            return self.seen.outputs[:, len(self.model.questions) :]
         return np.zeros((len(self.photos), 0))
 
     def voters(self, question: int) -> Voters:
         if question not in self._voters:
+            tastes = self.people.tastes(self.fitted_as[question], self.factors.shape[1])
             self._voters[question] = Voters(
                 people=self.people,
                 kind=self.kinds.of,
                 key=self.key(question),
                 utilities=self.utilities[question],
                 planted_utilities=self._planted_utilities(question),
-                tastes=self.people.tastes(self.fitted_as[question], self.factors.shape[1]),
+                tastes=self.sign(question) * tastes,
                 factors=self.factors,
                 spread=self.spread(question),
                 attenuation=attenuation(self.error(question) or 0),
@@ -189,10 +249,17 @@ class SinglePanel:
 
     def spread(self, question: int) -> float:
         """The standard deviation of true utilities, among images like those that people judged."""
+        if related := self.reader.related:  # a user's calibration knows its own questions alone
+            if (column := self.related_as(question)) is not None:
+                return float(related.spreads[column])
+            if self.is_described(question):
+                return float(related.spreads.mean())
         return self.calibration.choices.of(self.key(question)).spread
 
     def error(self, question: int) -> float | None:
-        """The standard deviation of true utilities about the expected ones, if it was measured."""
+        """The standard deviation of true utilities about the expected ones, if it is known."""
+        if self.is_described(question):
+            return self.spread(question) * sqrt(1 - DESCRIBED_R**2)
         quality = self.quality(question)
         return quality.error if quality else None
 
@@ -243,7 +310,9 @@ def standardise(
             pooled = np.mean([known.covariance for known in reference.questions.values()], axis=0)
             share = _POOLED_WEIGHT / (_POOLED_WEIGHT + readings.shape[1] - 1)
             spread = share * pooled[np.ix_(rows, rows)] + (1 - share) * spread
-    weights = inverse_sd(np.diag(spread))
+    weights = inverse_sd(np.diag(spread)) * readings.any(
+        axis=(0, 1)
+    )  # of the models that are asked
     weights = weights * inverse_sd(weights @ spread @ weights)
     return np.asarray((centred(readings) * weights).sum(axis=-1))
 
@@ -258,68 +327,3 @@ def _rows(reference: Readings, reader: Reader) -> list[int] | None:
     if any(name not in reference.models for name in reader.model_names):
         return None
     return [reference.models.index(name) for name in reader.model_names]
-
-
-def expected_scores(
-    panel: SinglePanel, method: str | None = None, personas: int | None = None
-) -> pd.DataFrame:
-    """By question and photo, the score that it would get in the calibration's own survey.
-
-    So unlike a run's score, it is not relative to the study's other images. `method` is a form of
-    Q, by default that of the calibration. `personas` limits the panel to its first so many.
-    """
-    method = method or panel.calibration.scale.method
-    alike = _alike(panel, personas)
-    tables = [
-        _of_question(panel, index, method, *alike)
-        for index, question in enumerate(panel.study.questions)
-        if question.table != "choices"
-    ]
-    return pd.concat(tables, ignore_index=True).astype({"worth": "Int64"})
-
-
-def _alike(panel: SinglePanel, personas: int | None) -> tuple[Ints, Ints]:
-    """One person for each group of those who see images alike, and the size of that group."""
-    traits = [panel.kinds.of, panel.people.type, panel.people.planted.astype(int)]
-    group = np.ravel_multi_index(traits, [each.max() + 1 for each in traits])[:personas]
-    _, first, counts = np.unique(group, return_index=True, return_counts=True)
-    return first, counts
-
-
-def _of_question(
-    panel: SinglePanel, question: int, method: str, persons: Ints, counts: Ints
-) -> pd.DataFrame:
-    voters, quality = panel.voters(question), panel.quality(question)
-    scale = panel.calibration.scale
-    curve = score_curve(
-        ScoredSurvey(Q_METHODS[method], scale.images, scale.comparisons),
-        voters.spread,
-        panel.people.usual_threshold(np.arange(counts.sum()), voters.key),
-        panel.calibration.choices.habit_sd,
-    )
-    images = np.arange(len(panel.photos))
-    utility: Floats = np.zeros(len(images))
-    for person, count in zip(persons, counts, strict=True):
-        utility += count * voters.expected_utility(np.array([person]), images)
-    utility /= counts.sum()
-    # A reading that was never checked may be unrelated to people's, and is then this far off.
-    error = quality.error if quality else np.sqrt(2) * voters.spread
-    nodes, weights = normal_nodes(8)
-    around = curve(utility + error * nodes[:, None])
-    basis = np.where(panel.fold == UNSEEN, "fitted", "out of fold")
-    if panel.study.read_as:
-        basis = np.full(len(basis), "relative")
-    return pd.DataFrame(
-        {
-            "image": [photo.id for photo in panel.photos],
-            "question": panel.study.questions[question].name,
-            "score": weights @ around if quality else curve(utility),
-            "synthetic": True,
-            "low": curve(utility - Z_95 * error),
-            "high": curve(utility + Z_95 * error),
-            "std_error": np.sqrt(weights @ (around - weights @ around) ** 2),
-            "worth": np.nan if quality is None or quality.worth is None else round(quality.worth),
-            "basis": basis if quality else "unfitted",
-            "method": method,
-        }
-    )

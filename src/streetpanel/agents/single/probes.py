@@ -1,6 +1,6 @@
 """A local model's reading of single images: a number an image and question, cached across runs."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,11 +10,12 @@ from streetpanel.agents.calibration import UNSEEN, ImageModel
 from streetpanel.cache import fingerprint, shelf
 from streetpanel.messages import progress
 from streetpanel.places.flaws import Flaws
-from streetpanel.places.photos import Photo, reduce_ahead
+from streetpanel.places.photos import Photo, reduce_ahead, views_of
 from streetpanel.places.unusual import Flaw
 from streetpanel.prompts.templates import Prompt, Prompts, Wording
 from streetpanel.scoring.arrays import Floats
 from streetpanel.survey_engine.executor import shards_of
+from streetpanel.survey_engine.questions import Ends
 
 PHOTOS_A_BATCH = 4
 FEATURES_A_BLOCK = 64
@@ -41,14 +42,23 @@ def probe(
     if isinstance(model, LanguageModel):
         ends = (wording.ask_high, wording.ask_low)
         return Probe(*(tuple(prompts.single(persona, ask) for ask in end) for end in ends))
-    ends = (wording.caption_high, wording.caption_low)
+    return _of_captions(wording.caption_high, wording.caption_low)
+
+
+def _of_captions(*ends: Sequence[str]) -> Probe:
     return Probe(*(tuple(Prompt((0, caption), "", ()) for caption in end) for end in ends))
+
+
+def read_captions(model: CaptionModel, photos: Sequence[Photo], ends: Iterable[Ends]) -> Floats:
+    return read(model, photos, [_of_captions(*each) for each in ends])
 
 
 def read(
     model: LanguageModel | CaptionModel, photos: Sequence[Photo], probes: Sequence[Probe]
 ) -> Floats:
     """(photos, probes). The model is loaded only if some reading is not in the cache."""
+    if not any(each.high or each.low for each in probes):
+        return np.zeros((len(photos), len(probes)))
     distinct = list(dict.fromkeys(probes))
     keys = [fingerprint(model.identity, each) for each in distinct]
     cache, unread = shelf("readings"), np.float64("nan").tobytes()
@@ -67,13 +77,20 @@ def read(
 
 
 def features(model: CaptionModel, photos: Sequence[Photo]) -> Floats:
-    """(photos, features)."""
+    """(photos, features). A panorama has the mean of its views'."""
     blocks = []
     with progress(f"Looking with {model.name}", len(photos)) as advance:
         for block in shards_of(photos, FEATURES_A_BLOCK):
-            blocks.append(block_features(model, block))
+            blocks.append(by_place(block, block_features(model, views_of(block))))
             advance(len(block))
     return np.concatenate(blocks)
+
+
+def by_place(photos: Sequence[Photo], rows: Floats, pooled: np.ufunc | None = None) -> Floats:
+    """From a row for each view to one for each photo: by default, the mean. NaN if any view is."""
+    counts = np.array([len(photo.views) for photo in photos])
+    joined = (pooled or np.add).reduceat(rows, counts.cumsum() - counts)
+    return np.asarray(joined if pooled else (joined.T / counts).T)
 
 
 def block_features(model: CaptionModel, photos: Sequence[Photo]) -> Floats:
@@ -91,7 +108,9 @@ def block_features(model: CaptionModel, photos: Sequence[Photo]) -> Floats:
 
 def _ask(model: LanguageModel | CaptionModel, photos: list[Photo], probes: list[Probe]) -> Floats:
     prompts = list(dict.fromkeys(prompt for each in probes for prompt in each.high + each.low))
-    if isinstance(model, LanguageModel):
+    if not prompts:
+        scores = np.zeros((len(photos), 0))
+    elif isinstance(model, LanguageModel):
         logs = model.log_probabilities([Query.of(p, photo) for photo in photos for p in prompts])
         scores = (logs[:, 0] - logs[:, 1]).reshape(len(photos), len(prompts))
     else:
@@ -110,12 +129,9 @@ def out_of_domain(model: CaptionModel, photos: Sequence[Photo]) -> dict[str, Flo
 
     Features alone can't tell: a dark or a drawn street is no further from them than another city.
     """
-
-    def captions(texts: Sequence[str]) -> tuple[Prompt, ...]:
-        return tuple(Prompt((0, text), "", ()) for text in texts)
-
-    probes = [Probe(captions(texts), captions(_ORDINARY)) for texts in OUT_OF_DOMAIN.values()]
-    return dict(zip(OUT_OF_DOMAIN, read(model, photos, probes).T, strict=True))
+    ends = [(texts, _ORDINARY) for texts in OUT_OF_DOMAIN.values()]
+    oddest = by_place(photos, read_captions(model, views_of(photos), ends), np.maximum)
+    return dict(zip(OUT_OF_DOMAIN, oddest.T, strict=True))
 
 
 def odd_ones(

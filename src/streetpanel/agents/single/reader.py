@@ -10,9 +10,10 @@ import numpy as np
 
 from streetpanel.agents.agent import Message
 from streetpanel.agents.backends.local.models import CaptionModel
-from streetpanel.agents.calibration import REFIT, ImageModel
+from streetpanel.agents.calibration import REFIT, UNSEEN, ImageModel
 from streetpanel.agents.hosted.costs import CostEstimate
-from streetpanel.agents.single.probes import block_features, odd_ones
+from streetpanel.agents.single.described import Related
+from streetpanel.agents.single.probes import block_features, odd_ones, read_captions
 from streetpanel.errors import StreetpanelError, suggest
 from streetpanel.personas import Persona
 from streetpanel.personas.persona import known_attributes
@@ -48,21 +49,34 @@ class Seen(NamedTuple):
 
 def see(model: ImageModel, encoder: CaptionModel | None, photos: Sequence[Photo]) -> Floats:
     """A row for each of a block of photos."""
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        fold = model.fold_of(list(pool.map(likeness, photos)))
+    fold = _folds(model, photos)
+    if views := [at for at, photo in enumerate(photos) if photo.place is not photo]:
+        # A calibration knows a panorama as a whole, and has then seen each of its views.
+        of_places = _folds(model, [photos[at].place for at in views])
+        fold[views] = np.where(of_places == UNSEEN, fold[views], of_places)
     features = block_features(encoder, photos) if encoder else np.zeros((len(photos), 0))
     if features.shape[1] != model.feature_count:
         raise StreetpanelError(
             f"The model is not the one that the calibration was fitted for. {REFIT}"
         )
     outputs, distance = model.from_features(features, fold)
+    if encoder and model.captions:
+        outputs += model.from_captions(read_captions(encoder, photos, model.captions), fold)
     odd = odd_ones(model, encoder, photos, distance) if encoder else np.zeros(len(photos))
     return np.column_stack([fold, odd, outputs])
+
+
+def _folds(model: ImageModel, photos: Sequence[Photo]) -> Ints:
+    distinct = {photo.sha256: photo for photo in photos}
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        found = dict(zip(distinct, pool.map(likeness, distinct.values()), strict=True))
+    return model.fold_of([found[photo.sha256] for photo in photos])
 
 
 class Reader(Protocol):
     model_names: list[str]
     encoder: CaptionModel | None  # only this gives features
+    related: Related | None  # the encoder's fits, where a question can start from them
 
     @property
     def model_ids(self) -> list[str]:
@@ -73,8 +87,8 @@ class Reader(Protocol):
     def estimate(self) -> CostEstimate | None: ...
     def messages(self, question: int, kind: int) -> list[Message]: ...
 
-    def prompt_hashes(self, question: int) -> list[str]:
-        """By model, to tell whether a calibration was asked the same. Personas apart."""
+    def prompt_hashes(self, question: int, is_reversed: bool = False) -> list[str]:
+        """By model, to tell whether a calibration was asked this or its reverse, personas apart."""
 
     def see(self, model: ImageModel) -> Seen:
         """Ask this before `read`, and a local model does both in one pass."""
@@ -84,6 +98,9 @@ class Reader(Protocol):
 
     def read(self) -> Floats:
         """(questions, kinds of persona, photos, models), with NaN where there is no reading."""
+
+    def related_scores(self) -> Floats:
+        """(photos, related questions). They are read with the rest, if a question is described."""
 
     def why_unread(self, kind: int, photo: int) -> Unread: ...
 

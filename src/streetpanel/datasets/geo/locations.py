@@ -80,7 +80,7 @@ def read_locations(
 
 def photo_locations(paths: dict[str, Path]) -> pd.DataFrame:
     """`image, lat, lon` of the photos whose EXIF has a position."""
-    from streetpanel.places.photos import exif_location
+    from streetpanel.places.image_files import exif_location
 
     rows = []
     with progress("Locations", len(paths)) as advance:

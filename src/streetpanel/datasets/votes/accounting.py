@@ -57,6 +57,7 @@ _OWN_MARKS = {"p_left", "too_few", "basis"}
 _OWN_REMARKS = {
     *("method", "censored", "reason", "reason_for", "win_rate", "too_few", "stratum", "group"),
     *("low", "high", "interval", "std_error", "source", "worth", "prior_worth", "unusual", "basis"),
+    *("teacher_r", "teacher_r_low", "teacher_r_high", "taste_of"),
 }
 
 

@@ -118,15 +118,21 @@ def _groups(sheet: Sheet, images: pd.Series) -> dict[str, pd.Series | str]:
 
 
 def _of_scores(sheet: Sheet, published: pd.DataFrame) -> Provenance:
-    """From the `basis` column that `rate` writes."""
+    """From the columns `basis` and `taste_of` that `rate` writes."""
     if "basis" not in sheet.table:
         return Provenance()
-    basis = sheet.take("basis")[optional_numbers(sheet["score"], sheet.place).notna()].to_numpy()
+    scored = optional_numbers(sheet["score"], sheet.place).notna()
+    basis = sheet.take("basis")[scored].to_numpy()
+    whose = sheet.take("taste_of")[scored] if "taste_of" in sheet.table else ()
     fitted = published[np.isin(basis, ("fitted", "out of fold"))]
     return Provenance(
         fitted_to="people's scores" if len(fitted) else None,
         out_of_fold=published["image"][basis == "out of fold"].nunique(),
         absolute=frozenset(fitted["question"]),
+        basis=dict(zip(published["question"], basis, strict=True)),
+        taste_of={
+            name: who for name, who in zip(published["question"], whose, strict=False) if who
+        },
     )
 
 

@@ -21,6 +21,7 @@ Kind = Literal[
     "one person",
     "connection",
     "unusual images",
+    "basis",
     "weights",
     "above the ceiling",
 ]

@@ -11,7 +11,7 @@ import pandas as pd
 
 from streetpanel.core.answers import Answers, by_question
 from streetpanel.core.ballots import Ballots, Ratings, Rows
-from streetpanel.core.responses import Responses
+from streetpanel.core.responses import Provenance, Responses
 from streetpanel.errors import some_of
 from streetpanel.evaluation.checks.caveats import Allows, Caveat, DataCheck, Kind, if_nearly_all
 from streetpanel.evaluation.checks.ids import two_ids
@@ -35,6 +35,10 @@ _MOST_OF_ONE, _MOST_OF_TWO, _MUCH_OF_ONE = 0.5, 0.75, 0.25
 _FEW_PEOPLE = 8
 _SMALL_GROUP = 10
 _WITHIN = "scores can be compared only within a group."
+_NOT_FITTED = {
+    "described": "come from a description of what to look for, and are not fitted to people",
+    "taught": "were learnt from a language model, and are not fitted to people",
+}
 _EVERY_ROW = slice(None)
 
 
@@ -94,6 +98,7 @@ def check_data(
     caveats += _connection(scope, votes)
     if people:
         caveats += _common_raters(scope, ratings)
+    caveats += _basis(scope)
     caveats += _unusual_images(source)
     if source.weights is not None and not weighted:
         text = f"The weights in {source.name} are not used here: each participant counts the same."
@@ -329,6 +334,18 @@ def _common_raters(scope: _Scope, ratings: Mapping[str, Ratings]) -> Iterator[Ca
 def _by_largest_group(sizes: Mapping[str, Ints]) -> Iterator[tuple[Allows, list[str]]]:
     """`sizes` are those of each question's linked groups, the largest first."""
     return _by_limit({name: if_nearly_all(own[0], own.sum()) for name, own in sizes.items()})
+
+
+def _basis(scope: _Scope) -> Iterator[Caveat]:
+    """It limits no verdict, which rests on what is measured."""
+    made, alike = scope.source.synthetic or Provenance(), defaultdict(list)
+    for name in scope.questions:
+        if who := made.taste_of.get(name):
+            alike[f"are the taste of {who}, not of people in general"].append(name)
+        elif how := _NOT_FITTED.get(made.basis.get(name, "")):
+            alike[how].append(name)
+    for how, names in alike.items():
+        yield scope.caveat("basis", f"The scores of {scope.where(names)} {how}.", Allows.ALL, names)
 
 
 def _unusual_images(source: Responses) -> Iterator[Caveat]:

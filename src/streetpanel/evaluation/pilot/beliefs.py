@@ -76,13 +76,17 @@ class Belief:
 
     @classmethod
     def of_readings(
-        cls, guess: Floats, spread: float, error: float | None, ties: TieThresholds
+        cls,
+        guess: Floats,
+        spread: float,
+        error: float | None,
+        ties: TieThresholds,
+        is_fitted: bool = True,
     ) -> Self:
-        """`guess` is NaN for an unread photo. `error` is the calibration's, if there is one."""
-        basis = "calibrated readings"
+        """`guess` is NaN for an unread photo. `error` is the guess's, if it is known."""
+        basis = "calibrated readings" if is_fitted and error is not None else "unfitted readings"
         if error is None:
             guess, error = _UNFITTED_R * guess, spread * (1 - _UNFITTED_R**2) ** 0.5
-            basis = "unfitted readings"
         errors = np.where(np.isnan(guess), spread, error)
         return cls.fitted(np.nan_to_num(guess)[None], errors[None], ties, basis)
 

@@ -14,9 +14,10 @@ import pandas as pd
 from PIL import Image, ImageOps
 
 from streetpanel.core.responses import ALL
+from streetpanel.errors import StreetpanelError
 from streetpanel.evaluation.evidence import Evidence, where
 from streetpanel.evaluation.fidelity.images import CITY
-from streetpanel.places.photos import for_sending, reduce_to_jpeg
+from streetpanel.places.photos import for_sending, picture_at
 from streetpanel.report.evaluation import drawing
 from streetpanel.report.evaluation.drawing import Style, of_first_questions, plotted
 from streetpanel.report.evaluation.words import scores_word, side_label
@@ -264,8 +265,8 @@ def _photo(path: Path | None) -> Image.Image | None:
     if path is None:
         return None
     try:
-        return Image.open(io.BytesIO(reduce_to_jpeg(path, for_sending(_PHOTO_SIDE))))
-    except (OSError, ValueError, Image.DecompressionBombError):
+        return picture_at(path, for_sending(_PHOTO_SIDE))
+    except (StreetpanelError, OSError, ValueError, Image.DecompressionBombError):
         return None  # moved or damaged since the survey: its scores stand, as a dot
 
 

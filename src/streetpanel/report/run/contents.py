@@ -61,6 +61,7 @@ class RunReport:
     """As in scores.csv."""
     photo: Callable[[str], Image]
     """An upright RGB photo by its id. Called once for each photo shown."""
+    understood: Sequence[str] = ()
     fitted: Sequence[str] = ()
     extrapolated: Sequence[str] = ()
     notices: Sequence[str] = ()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from importlib.metadata import version
 from pathlib import Path
@@ -10,11 +11,14 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from streetpanel.agents.hosted.costs import dollars
+from streetpanel.agents.hosted.costs import calls_in_words, dollars
 from streetpanel.cache import fingerprint
+from streetpanel.places.photos import Panorama, UncutPanorama
+from streetpanel.report.teaching import taught_questions
 from streetpanel.scoring.methods import BRADLEY_TERRY
 from streetpanel.scoring.win_rate import MIN_IMAGES_FOR_Q
 from streetpanel.survey_engine.outline import PEOPLE
+from streetpanel.survey_engine.store import CHECK
 from streetpanel.survey_engine.tables import checks_table, served_models
 
 if TYPE_CHECKING:
@@ -77,9 +81,8 @@ def failures_in_words(failures: pd.DataFrame) -> str:
 
 
 def spending_in_words(spent: Spending) -> str:
-    words = (
-        f"{spent.replies:,} calls, {spent.input_tokens:,} tokens in and {spent.output_tokens:,} out"
-    )
+    tokens = f"{spent.input_tokens:,} tokens in and {spent.output_tokens:,} out"
+    words = f"{calls_in_words(spent.replies)}, {tokens}"
     if spent.cost is not None:
         words += f", {dollars(spent.cost)}"
     if spent.unconfirmed_tokens:
@@ -121,6 +124,16 @@ def methods_table(survey: AgentFactory, store: Store, votes: pd.DataFrame) -> di
     }
     if not study.questions_for("votes"):
         del methods["Answers"], methods["Pairing"]
+    kinds = Counter(map(type, survey.shown))
+    if kinds[Panorama]:
+        how = (
+            "A place has its views' mean utility"
+            if study.ask == "single"
+            else "The model got them as one sheet"
+        )
+        methods["Panoramas"] = f"{kinds[Panorama]:,}, cut into level views 90° wide. {how}"
+    if kinds[UncutPanorama]:
+        methods["Uncut panoramas"] = f"{kinds[UncutPanorama]:,}, as the run began with them"
     if study.strata:
         methods["Strata"] = study.strata
     if study.checks:
@@ -137,12 +150,17 @@ def methods_table(survey: AgentFactory, store: Store, votes: pd.DataFrame) -> di
     if "calibration" in settings:
         name = study.calibration.name if study.calibration else "shipped"
         name = "kept from the first start" if survey.started_with else name
+        name = "with what the teacher taught" if study.teacher else name
         methods["Calibration"] = f"{name} ({fingerprint(settings['calibration'])[:8]})"
-    if not study.is_local:
+    if taught := study.teacher and next(iter(taught_questions(survey.panel).values()), None):
+        versions = taught.weights or "; ".join(served)
+        methods["Teacher"] = f"{taught.teacher} ({versions})" if versions else taught.teacher
+    if study.makes_calls:
         methods["Image size"] = f"{study.image_size} px"
         methods["Temperature"] = (
             "the server's default" if study.temperature is None else f"{study.temperature:g}"
         )
-        methods["Reasoning effort"] = survey.session.plan.effort or "left to the model"
+        effort = store.note(CHECK)["effort"] if study.teacher else survey.session.plan.effort
+        methods["Reasoning effort"] = effort or "left to the model"
         methods["Spent"] = spending_in_words(store.spending())
     return methods

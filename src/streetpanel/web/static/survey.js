@@ -1,13 +1,16 @@
-// The forms work without this. It adds timing, keys, preloading and patience with the network.
+// The forms work without this. It adds timing, keys, dragging, preloading and patience with the network.
 "use strict";
 
 // The second half of a double click must not answer the next question.
 const PAUSE_MS = 300;
 const TIMEOUT_MS = 20000;
+const DRAG_PIXELS = 10;
 const connection = document.getElementById("connection");
 let sending = false;
 let sentAt = -Infinity;
 let shownAt = null;
+let grabbed = null;
+let hasDragged = false;
 
 const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 const find = (selector) => document.querySelector(`main ${selector}`);
@@ -112,10 +115,39 @@ document.addEventListener("click", (event) => {
   if (isSecond && event.pointerType !== "touch" && event.target.closest("button")) {
     event.preventDefault();
   }
+  // A drag that ends on the picture where it began is a click too. A key's has no `detail`.
+  if (hasDragged && event.detail) event.preventDefault();
+});
+
+// Round and round a panorama's views. The first choice shows them all, and is not on the way.
+function turn(steps) {
+  const views = [...document.getElementsByName("look")].slice(1);
+  const now = views.findIndex((view) => view.checked);
+  if (views.length) views.at(now < 0 ? Math.min(steps, 0) : (now + steps) % views.length).checked = true;
+}
+
+document.addEventListener("pointerdown", (event) => {
+  if (!event.isPrimary) return;
+  hasDragged = false;
+  grabbed = find(".turning") && event.target.closest(".picture") ? event : null;
+});
+
+// A drag turns once, at its start, and the view follows the hand.
+document.addEventListener("pointermove", (event) => {
+  if (event.pointerId !== grabbed?.pointerId || !event.buttons) return;
+  const [across, down] = [event.clientX - grabbed.clientX, event.clientY - grabbed.clientY];
+  if (Math.hypot(across, down) < DRAG_PIXELS) return;
+  hasDragged = true;
+  if (Math.abs(across) < Math.abs(down)) return;
+  grabbed = null;
+  turn(across < 0 ? 1 : -1);
 });
 
 document.addEventListener("keydown", (event) => {
   if (event.altKey || event.ctrlKey || event.metaKey) return;
+  if (event.key === "t" || event.key === "T") turn(event.shiftKey ? -1 : 1);
+  // Among the directions, an arrow turns and must not answer.
+  if (event.target.name === "look" && event.key.startsWith("Arrow")) return;
   const buttons = [...document.querySelectorAll("button[data-keys]")];
   const button = buttons.find((own) => own.dataset.keys.split(" ").includes(event.key));
   if (!button) return;

@@ -28,10 +28,11 @@ from streetpanel.messages import say, tell, warn
 from streetpanel.places.flaws import check_photos, reasons_of
 from streetpanel.report.benchmark import Findings, findings_of, render_leaderboard
 from streetpanel.report.run.words import spending_in_words
+from streetpanel.report.understanding import say_understanding
 from streetpanel.survey_engine.resuming import alone_in
 from streetpanel.survey_engine.tables import served_models
 from streetpanel.workflows.benchmark.entries import Entry, Material, entries_of, material_of
-from streetpanel.workflows.benchmark.runs import Runs
+from streetpanel.workflows.benchmark.runs import Runs, stored_images
 from streetpanel.workflows.checking import checked, said, with_flags
 from streetpanel.workflows.preparation import study_keywords
 from streetpanel.workflows.sources import read_votes
@@ -217,10 +218,14 @@ def benchmark(
     )
     groupings = _groupings(humans, by)
     material = material_of(humans, _listed(questions), seed, _listed(include_columns))
+    replays = folder.path / "replays"
+    material = replace(material, begun_with=stored_images(replays), replays=replays)
     calibrations, cap = [user_path(each) for each in _listed(calibration)], Budget()
     entries = entries_of(models, material, calibrations, settings, cap)
     if taken := {entry.name for entry in entries} & {*humans.scorers, *ROLES}:
         raise StreetpanelError(f"The leaderboard has a row '{min(taken)}'. Choose another name.")
+    for entry in entries:
+        say_understanding(entry.images.survey)
     votes, asked = material.votes[:limit], [question.name for question in material.questions]
     photos = entries[0].images.survey.photos
     flagged = with_flags(humans, reasons_of(photos, check_photos(photos)))
@@ -229,7 +234,7 @@ def benchmark(
     # Two processes, each on another model, could together pass the cap.
     with alone_in(folder.path):
         parts = [part for entry in entries for part in entry.parts]
-        runs = Runs(folder.path / "replays", parts, len(votes), cap)
+        runs = Runs(replays, parts, len(votes), cap)
         runs.prepare()
         stop: BaseException | None = None
         try:

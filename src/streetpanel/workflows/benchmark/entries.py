@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -19,17 +19,18 @@ from streetpanel.cache import fingerprint
 from streetpanel.core.answers import by_question
 from streetpanel.core.responses import Responses
 from streetpanel.errors import StreetpanelError, first_problem, suggest
+from streetpanel.files import RUN_DB
 from streetpanel.messages import warn
 from streetpanel.personas import Persona
 from streetpanel.personas.identifying import TYPED_IN, left_out
 from streetpanel.personas.persona import extra_names, known_attributes
-from streetpanel.places.photos import FOR_LOCAL_MODELS, for_sending, load_photos
+from streetpanel.places.photos import FOR_LOCAL_MODELS, as_begun, for_sending, load_photos
 from streetpanel.prompts.templates import Prompts
 from streetpanel.specs_survey import COLUMNS, DEMOGRAPHICS, TRAITS
 from streetpanel.survey_engine.design import Design
 from streetpanel.survey_engine.questions import PairQuestion
 from streetpanel.survey_engine.replay import CONDITIONS, Replay, in_sample_order
-from streetpanel.survey_engine.store import Setup
+from streetpanel.survey_engine.store import Setup, Store, holds_a_run
 from streetpanel.survey_engine.study import CALL_SETTINGS, ONE_IMAGE_AT_A_TIME, Study
 from streetpanel.workflows.preparation import Survey, study_and_controls
 
@@ -52,6 +53,8 @@ class Material:
     paths: dict[str, Path]
     votes: pd.DataFrame  # those with both photos, in the order of the sample
     people: list[Persona]  # who cast them
+    begun_with: dict[str, str] = field(default_factory=dict)  # photos' hashes in earlier replays
+    replays: Path | None = None  # their folder
 
     def shown(self, questions: Sequence[str]) -> np.ndarray:
         known = ([each.participant for each in self.people], questions, *[list(self.paths)] * 2)
@@ -264,6 +267,8 @@ def _entry(
     )
     rendition = FOR_LOCAL_MODELS if study.is_local else for_sending(study.image_size)
     photos, prompts = load_photos(material.paths, rendition), Prompts(study.prompts)
+    if material.begun_with:
+        photos = as_begun(photos, material.begun_with)
     label = name or study.model
 
     def part(study: Study, replayed: bool) -> Part:
@@ -281,7 +286,11 @@ def _entry(
             started_with=held_out,
             budget=budget,
         )
-        return Part(_folder_name(label, study, calibration), survey, replay)
+        folder = _folder_name(label, study, calibration)
+        if material.replays and holds_a_run(earlier := material.replays / folder / RUN_DB):
+            with Store(earlier) as store:
+                survey = survey.as_begun_in(store)
+        return Part(folder, survey, replay)
 
     voted = tuple(q for q in study.questions if (material.votes["question"] == q.name).any())
     if study.ask == "single":

@@ -10,13 +10,13 @@ import pandas as pd
 from streetpanel.agents.hosted.costs import Budget, CostEstimate, Price, total_estimate
 from streetpanel.agents.hosted.session import confirm_cost
 from streetpanel.agents.single.agent import StandIns
-from streetpanel.agents.single.panel import expected_scores
+from streetpanel.agents.single.expected import expected_scores
 from streetpanel.cache import fingerprint
 from streetpanel.errors import RunStopped, some_of
 from streetpanel.evaluation.leaderboard import Contestant
 from streetpanel.files import RUN_DB
 from streetpanel.messages import progress, say
-from streetpanel.survey_engine.resuming import open_run
+from streetpanel.survey_engine.resuming import holds_work, open_run
 from streetpanel.survey_engine.runner import ask
 from streetpanel.survey_engine.store import Store, holds_a_run
 from streetpanel.workflows.benchmark.entries import Entry, Part
@@ -25,6 +25,15 @@ _SCORES = ["image", "question", "score", "basis"]
 _PRICE = "price"
 _TURNS = 10
 _NO_CALLS = CostEstimate(0, 0, 0, 0, 0)
+
+
+def stored_images(folder: Path) -> dict[str, str]:
+    """The hashes that the runs in it began with, by id."""
+    hashes: dict[str, str] = {}
+    for path in filter(holds_a_run, sorted(folder.glob(f"*/{RUN_DB}"))):
+        with Store(path) as store:
+            hashes |= store.image_hashes() if holds_work(store) else {}
+    return hashes
 
 
 class Runs:

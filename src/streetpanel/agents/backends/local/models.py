@@ -26,9 +26,10 @@ if TYPE_CHECKING:
 
     from streetpanel.agents.backends.local.encoder import Encoder
     from streetpanel.agents.backends.local.segmenter import Segmenter
+    from streetpanel.agents.backends.local.sentences import SentenceEncoder
     from streetpanel.agents.backends.local.vlm import GeneralVlm, SmolVlm
 
-Network = TypeVar("Network", bound="SmolVlm | GeneralVlm | Encoder | Segmenter")
+Network = TypeVar("Network", bound="SmolVlm | GeneralVlm | Encoder | Segmenter | SentenceEncoder")
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
@@ -221,7 +222,7 @@ def import_libraries(model: str) -> None:
     """That takes seconds of one core, while the others reduce photos."""
     with suppress(ImportError):  # explained when the model is used
         if any(isinstance(each, LocalCaptionModel) for each in open_models(model)):
-            import_module("streetpanel.agents.backends.local.models.encoder")
+            import_module("streetpanel.agents.backends.local.encoder")
 
 
 class SceneModel(LocalModel["Segmenter"]):

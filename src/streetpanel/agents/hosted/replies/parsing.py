@@ -138,6 +138,7 @@ class ParsedReply(NamedTuple):
     reason_for: str | None = None  # the answer that it explains, which the draw may not pick
     censored: bool = False  # an option was too unlikely to be listed, and its value is a guess
     ratings: Sequence[float | None] | None = None  # by question
+    ends: Sequence[Sequence[Sequence[str]] | None] | None = None  # by question, high and low
 
     @property
     def is_whole(self) -> bool:
@@ -153,7 +154,7 @@ def read_vote(vocabulary: Vocabulary, with_logprobs: bool, reply: ChatReply) -> 
         return ParsedReply("refused", str(reply.refusal))
     if reply.chances:
         chances = _stated(next(iter(reply.chances.values())), vocabulary)
-        return ParsedReply("answered", "", "decisions", chances) if chances else _failed(reply)
+        return ParsedReply("answered", "", "decisions", chances) if chances else failed(reply)
     choice = vocabulary.meaning(reply.text.strip(" \n.").lower())
     if choice and choice in vocabulary.choices:  # the usual reply, which needs no grammar
         return _sampled(vocabulary, reply, choice, "", "" if with_logprobs else None, reply.text)
@@ -169,7 +170,7 @@ def read_vote(vocabulary: Vocabulary, with_logprobs: bool, reply: ChatReply) -> 
             return ParsedReply("refused", reply.text)
         return ParsedReply("answered", reply.text, "stated", chances, None, reason, favoured)
     if verdict is None:
-        return _failed(reply)
+        return failed(reply)
     if verdict.choice == "equal" and declines(text):
         return ParsedReply("refused", reply.text)
     opening = verdict.opening
@@ -213,13 +214,13 @@ def read_ratings(names: Sequence[str], reply: ChatReply) -> ParsedReply:
         fields = _fields(reply)
     ratings = [_number(fields.get(name)) for name in names]
     if all(rating is None for rating in ratings):
-        return _failed(reply)
+        return failed(reply)
     return ParsedReply(
         "answered", reply.text, "decisions" if reply.chances else "stated", ratings=ratings
     )
 
 
-def _failed(reply: ChatReply) -> ParsedReply:
+def failed(reply: ChatReply) -> ParsedReply:
     if is_refusal(without_thinking(reply.text)):
         return ParsedReply("refused", reply.text)
     if reply.truncated:
