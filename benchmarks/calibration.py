@@ -11,7 +11,7 @@ import os
 import subprocess
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -31,7 +31,8 @@ from streetpanel.places.scenes import save_scenes, varied_scenes
 from streetpanel.scoring.q import Q_METHODS
 from streetpanel.scoring.score_curve import ScoredSurvey, score_curve
 from streetpanel.scoring.scores import Z_95
-from streetpanel.workflows.calibrate import Judged, judged_photos, read_photos
+from streetpanel.workflows.calibrate import read_photos
+from streetpanel.workflows.judged import Judged, judged_photos
 
 MODELS = ("local", "local:fast")
 SPLITS = 10
@@ -40,12 +41,12 @@ PANELS = 60
 
 
 class Data:
-    def __init__(self, specs: Path) -> None:
+    def __init__(self, specs: Path, models: Iterable[str] = MODELS) -> None:
         self.specs, self.humans = specs, streetpanel.read_votes(specs)
         self.judged = {
-            m: judged_photos(specs / "svi", self.humans, 1, {"model": m}) for m in MODELS
+            m: judged_photos(specs / "svi", self.humans, 1, {"model": m}) for m in models
         }
-        self.any: Judged = self.judged["local"]
+        self.any: Judged = next(iter(self.judged.values()))
         self.people = self.fit(self.humans)
         self.photos = {m: read_photos(judged, self.people) for m, judged in self.judged.items()}
         self.published = self.humans.published.query("by == 'All'")

@@ -16,7 +16,6 @@ import pandas as pd
 
 import streetpanel
 from streetpanel.datasets.specs import Specs
-from streetpanel.specs_survey import SPECS_QUESTIONS
 
 
 def command(label: str, *arguments: object, repeats: int = 1) -> None:
@@ -68,13 +67,9 @@ def main(folder: Path, scratch: Path) -> None:
     for name in ("first", "second", "large"):
         print(f"{name} run:", ties(pd.read_csv(scratch / name / "votes.csv")))
 
-    # With a full stop for its question mark, a question is not known as one of SPECS.
-    as_own = [
-        {"name": f"own {name}", "text": f"{text[:-1]}."} for name, text in SPECS_QUESTIONS.items()
-    ]
-    own = streetpanel.rate(photos, questions=as_own)
+    own = streetpanel.rate(photos)
     raters = {
-        "as own questions": own.assign(question=own["question"].str.removeprefix("own ")),
+        "local": own,
         "ViT-PP2": specs.vit_scores().merge(own[["image"]].drop_duplicates()),
     }
     print(
