@@ -13,7 +13,7 @@ import streetpanel
 from streetpanel.core.ballots import codes
 from streetpanel.scoring.bradley_terry import fit_utilities
 from streetpanel.scoring.choice_model import CHOICES
-from streetpanel.workflows.score import read_prior
+from streetpanel.workflows.priors import read_prior
 
 HELD_OUT, SPLITS = 2000, 5
 

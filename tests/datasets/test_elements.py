@@ -9,7 +9,7 @@ from streetpanel.datasets.elements import (
     share_columns,
     visual_complexity,
 )
-from streetpanel.workflows.score import read_prior
+from streetpanel.workflows.priors import read_prior
 from tests.conftest import SHARED, missing
 
 SHARES = {"sky": [0.25, 0.5], "road": [0.75, 0.5]}

@@ -22,7 +22,7 @@ from streetpanel.datasets.respondents import read_personas
 from streetpanel.datasets.tables import read_table
 from streetpanel.errors import StreetpanelError
 from streetpanel.survey_engine.study_file import load_study
-from streetpanel.workflows.score import read_prior
+from streetpanel.workflows.priors import read_prior
 
 TIMES = int(os.environ.get("STREETPANEL_FUZZ", "1"))  # to search for longer by hand
 VOTES = streetpanel.read_votes(

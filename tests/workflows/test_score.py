@@ -9,7 +9,7 @@ import streetpanel
 from streetpanel import StreetpanelError, read_votes, score
 from streetpanel.cli import app
 from streetpanel.core.responses import Provenance
-from streetpanel.workflows.score import read_prior
+from streetpanel.workflows.priors import read_prior
 from tests.conftest import SHARED, missing
 from tests.scoring.panels import panel
 

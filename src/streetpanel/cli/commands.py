@@ -161,10 +161,11 @@ _BENCHMARKING = (
     ),
     Command(
         "calibrate",
-        "Fit a model to people's votes or scores.",
+        "Fit a model to people's votes, ratings or scores.",
         "--out is the file to write (JSON), for the --calibration of other commands.",
         Parameter("SOURCE", Path, "A folder of images, a study.toml, or specs."),
-        f"--out --against --seed -n --question --model --prompts {ROLE_PLAY} {HOSTED} {READING}",
+        f"--out --against --by --seed -n --question --model --prompts {ROLE_PLAY} {HOSTED} "
+        f"{READING}",
         output.calibration,
         requires="--out",
         defaults={"--against": "specs", "-n": "20, for --ask pair"},
@@ -181,8 +182,8 @@ _PILOTING = (
             str,
             "A folder of images, a study.toml, a human pilot's votes, or a number of images.",
         ),
-        "--out --image-count --compare --by --method --effect --careless --repeats --seed "
-        f"{SURVEY} {GOALS} {PEOPLE} {PLANTING} {MODEL} {HOSTED} {READING}",
+        "--out --image-count --compare --by --paired --prior --method --effect --careless "
+        f"--repeats --seed {SURVEY} {GOALS} {PEOPLE} {PLANTING} {MODEL} {HOSTED} {READING}",
         output.findings,
         requires="--out",
         defaults={"-n": "1,000, or fewer for a long survey"},
@@ -219,14 +220,18 @@ _ANALYSING = (
     Command(
         "score",
         "Score images from votes or ratings, with 95% intervals.",
-        _TABLE,
+        f"With --by, it gives the mean of each set of images. {_TABLE}",
         _VOTES,
-        f"--out --method --prior --standardise --seed {READING}",
-        output.table("image question score low high group stratum method comparisons"),
+        f"--out --method --prior --by --pairwise --paired --census --standardise --seed {READING}",
+        output.table(
+            "image question by set versus score low high group stratum method comparisons "
+            "answers_saved"
+        ),
+        keywords={"--census": "census"},
     ),
     Command(
         "subgroups",
-        "Test whether groups differ in mean score, taste or ties.",
+        "Test whether groups differ in level, taste or use of the scale.",
         f"{_TABLE} --method gives the scores for Welch's test.",
         _VOTES,
         "--out --by --pairwise --method --shuffles --min-comparisons --min-images --seed "
@@ -279,13 +284,14 @@ _SAMPLING = (
         "Sample personas like SPECS's respondents, or your own.",
         _TABLE,
         None,
-        "--out --seed -n --where --quota --population --include-column",
+        "--out --seed -n --where --quota --population --census --include-column",
         output.table(),
         function_name="sample_personas",
         keywords={
             "--where": "where",
             "--quota": "quotas",
             "--population": "population",
+            "--census": "census",
             "--include-column": "include_columns",
         },
     ),

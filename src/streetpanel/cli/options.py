@@ -97,15 +97,20 @@ _OF_ANALYSES = (
     Option("--against", str, "People's votes or scores to compare with: a file, a run, a SPECS "
            "folder, or specs.", placeholder="VOTES"),
     Option("--by", str, "Compare the groups of an attribute, as gender, or of a nesting, as "
-           "gender,age.", repeats=True, placeholder="ATTRIBUTES"),
+           "gender,age. In score and pilot, it may be a column of --images, as district.",
+           repeats=True, placeholder="ATTRIBUTES"),
+    Option("--paired", str, "The column of --images that links photos of one place, as street. "
+           "--by then names what differs between them, such as before and after.", needs="--by",
+           placeholder="COLUMN"),
     Option("--method", str, "How answers are scored: q, q-published, win-rate, trueskill or "
            "bradley-terry. score also has multinomial-trueskill for sliders, and mean for ratings.",
            "q, or bradley-terry for adaptive pairs"),
     Option("--prior", Path, "The output of rate, a synthetic run, a folder of images, or a table "
-           "of image features. The votes decide how much it counts."),
+           "of image features. The answers decide how much it counts."),
     Option("--standardise --standardize", bool, "Even out each rater's use of a slider or scale."),
-    Option("--scale", str, "What the scores imitate: q or q-published.", "the calibration's"),
-    Option("--pairwise", bool, "Give the Games-Howell test of each pair of groups."),
+    Option("--scale", str, "What the scores imitate: q, q-published, or mean for ratings.",
+           "the calibration's"),
+    Option("--pairwise", bool, "Compare each pair of groups or sets of images."),
     Option("--shuffles", int, "How often the participants are shuffled.", "1,000"),
     Option("--min-comparisons", int, "The comparisons that an image needs in Welch's test.", "4"),
     Option("--min-images", int, "The images that a group needs in Welch's test.", "20"),
@@ -226,8 +231,9 @@ SURVEY = Group(
 )
 GOALS = Group(
     "Goals and costs",
-    Option("--goal", str, "reliability=0.8, power=0.8, comparisons=22, coverage=0.8 or "
-           "choice_power=0.8.", "reliability=0.8", repeats=True, placeholder="NAME=NUMBER"),
+    Option("--goal", str, "reliability=0.8, power=0.8, comparisons=22, coverage=0.8, "
+           "choice_power=0.8, margin=0.05 for a mean, or difference=0.1 for one to find.",
+           "reliability=0.8", repeats=True, placeholder="NAME=NUMBER"),
     Option("--max-minutes", float, "The longest survey to recommend.", "20"),
     Option("--max-participants", int, "The most to recommend.", "20,000"),
     Option("--fee", float, "The pay for one participant."),
@@ -245,6 +251,9 @@ PEOPLE = Group(
            parse=parsers.quotas, placeholder="NAME=SHARES", keyword="population.quotas"),
     Option("--population", Path, "A population file to sample from, or respondents to fit one to.",
            "that of SPECS", keyword="population.source"),
+    Option("--census", Path, "A table of a population's counts or shares. Personas are sampled "
+           "to match it, and people who answered are weighted to.", repeats=True,
+           keyword="population.census"),
     Option("--personas", Path, "A file of the very people to use.", keyword="population.personas"),
     Option("--include-column", str, "Use this column about people although it could identify them.",
            repeats=True, placeholder="NAME", keyword="population.include_columns"),

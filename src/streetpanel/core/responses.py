@@ -14,8 +14,16 @@ from streetpanel.scoring.q import Q_METHODS
 ALL = "All"
 """Everyone together, where a table names a group, and all questions, where it names one."""
 
-Effect = Literal["taste", "tie_rate"]
+Effect = Literal["level", "taste", "tie_rate", "scale_use"]
+"""Of an attribute. Votes can show taste and the tie rate, and ratings the other three."""
 Pairing = Literal["random", "balanced", "adaptive"]
+
+
+_OF_AN_ANSWER = {
+    *("participant", "question", "left", "right", "choice", "image", "rating", "slider"),
+    *("p_left", "p_equal", "p_right", "method", "censored", "reason", "reason_for"),
+    *("seconds", "time"),
+}
 
 
 class Scale(NamedTuple):
@@ -134,6 +142,22 @@ class Responses:
     def overall_scores(self) -> pd.DataFrame:
         """The published scores of everyone together."""
         return of_everyone(self.published)
+
+    def attribute(self, name: str, answers: pd.DataFrame) -> pd.Series:
+        """For each of these votes or ratings, that of whoever gave it. Missing where unknown.
+
+        One that varies within a person, as the aid that they had in mind may, is a column of the
+        answers. It goes first.
+        """
+        if name in answers:
+            return answers[name]
+        known = self.participants.set_index("participant").reindex(columns=[name])[name]
+        return known.reindex(answers["participant"]).set_axis(answers.index)
+
+    def attribute_names(self) -> list[str]:
+        """Those of the participants, then those that vary within a person."""
+        names = dict.fromkeys((*self.participants, *self.votes, *self.ratings))
+        return [name for name in names if name not in _OF_AN_ANSWER]
 
     def image_attribute(self, name: str) -> pd.Series:
         """Such as `city`, indexed by the images that have it."""

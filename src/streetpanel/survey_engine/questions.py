@@ -185,11 +185,17 @@ class RatingQuestion(Asked):
 
     kind: Literal["rating"] = "rating"
     scale: tuple[Text, ...] | None = Field(None, min_length=2, max_length=11)
+    values: tuple[float, ...] | None = None  # what the labels count as, if not 1, 2 and so on
     images_each: int | None = Field(None, ge=1, le=1000)
 
     @property
     def points(self) -> range:
         return range(1, len(self.scale) + 1) if self.scale else range(101)
+
+    @property
+    def ratings(self) -> Sequence[float]:
+        """What each of the `points`, which a run stores, stands for in its tables."""
+        return self.values or self.points
 
     @property
     def form(self) -> Form:
@@ -204,6 +210,15 @@ class RatingQuestion(Asked):
 
     def trials_each(self, pairs: int, photos: int) -> int:
         return self.images_each or min(_IMAGES_RATED, photos)
+
+    @model_validator(mode="after")
+    def _values_suit_the_labels(self) -> Self:
+        values = list(self.values or ())
+        if self.values is not None and not 0 < len(values) == len(self.labels):
+            raise ValueError("give one of the values for each label of the scale")
+        if values != sorted(set(values)):
+            raise ValueError("values must rise. Put the scale's lowest label first")
+        return self
 
 
 def _as_levels(given: Any) -> Any:

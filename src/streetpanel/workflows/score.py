@@ -17,26 +17,22 @@ from streetpanel.errors import StreetpanelError, suggest
 from streetpanel.evaluation.checks import DataCheck
 from streetpanel.evaluation.question_scores import Effort, Scored, score_answers, score_utilities
 from streetpanel.evaluation.source_scores import (
-    point_scores,
     score_table,
     with_even_ratings,
     with_even_sliders,
 )
-from streetpanel.files import RUN_DB, user_path
 from streetpanel.messages import warn
 from streetpanel.report.score_notes import about_method, listed, notes, unused
 from streetpanel.scoring.methods import BRADLEY_TERRY, FROM_0_TO_10, MEAN, MULTINOMIAL, SCORERS
-from streetpanel.text import folded
 from streetpanel.workflows.checking import (
     checked,
-    said,
     say_unused_people,
     with_unusual,
 )
+from streetpanel.workflows.priors import prior_for
 from streetpanel.workflows.sources import read_votes
 
 if TYPE_CHECKING:
-    from streetpanel.datasets.elements import Features
     from streetpanel.workflows.run_files import Run
 
 _SCORED_BY = ["participant", "question", "left", "right", "choice", "slider", "time"]
@@ -196,7 +192,7 @@ def _by_method(
     prior: str | Path | pd.DataFrame | None,
     effort: Effort,
 ) -> dict[str, Scored]:
-    features = None if prior is None else _features(prior, source)
+    features = None if prior is None else prior_for(prior, source)
     scored = {}
     for question, answers in by_question(source, method).items():
         if features and answers.ballots:
@@ -205,53 +201,3 @@ def _by_method(
         elif answers.arrays or asked in (None, source.published_method):
             scored[question] = score_answers(answers, effort, mend=asked is None)
     return scored
-
-
-def _features(prior: str | Path | pd.DataFrame, source: Responses) -> Features:
-    from streetpanel.evaluation.checks.ids import check_ids
-
-    votes = source.votes
-    images = pd.Index(pd.concat([votes["left"], votes["right"]]).unique())
-    features = read_prior(prior, images, list(votes["question"].unique()))
-    said(check_ids(images, features.table.index, source.name, "the prior"))
-    return features
-
-
-def read_prior(
-    prior: str | Path | pd.DataFrame, images: pd.Index, questions: Sequence[str]
-) -> Features:
-    """`images` and `questions` are those of the votes."""
-    from streetpanel.datasets.elements import features_in
-    from streetpanel.datasets.tables import described, read_table
-
-    if isinstance(prior, pd.DataFrame):
-        place = "The prior"
-        table = read_table(prior.reset_index(drop=isinstance(prior.index, pd.RangeIndex)))
-    else:
-        prior = user_path(prior)
-        place = described(prior)
-        if (prior / RUN_DB).is_file():
-            table = read_table(_utilities(read_votes(prior)))
-        else:
-            table = read_table(_readings(prior, images, questions) if prior.is_dir() else prior)
-    if {"left", "right", "choice"} <= set(map(folded, table)):
-        table = read_table(_utilities(read_votes(prior)))
-    return features_in(table, images, place)
-
-
-def _utilities(source: Responses) -> pd.DataFrame:
-    return point_scores(source, BRADLEY_TERRY).assign(synthetic=source.synthetic is not None)
-
-
-def _readings(folder: Path, images: pd.Index, questions: Sequence[str]) -> pd.DataFrame:
-    from streetpanel.datasets.images import id_column
-    from streetpanel.places.photos import find_photos
-    from streetpanel.specs_survey import SPECS_QUESTIONS
-    from streetpanel.workflows.rate import rate
-
-    # Reading takes minutes, so see first that it can be of use.
-    ids = pd.DataFrame({"image": list(find_photos([folder]))}, dtype="str")
-    id_column(ids, images.tolist(), str(folder))
-    if set(questions) <= set(SPECS_QUESTIONS):
-        return rate(folder, questions=list(questions))
-    return rate(folder)
