@@ -135,7 +135,9 @@ def as_written(
     if name == "ratings":
         ends = pd.DataFrame(responses.scales.values(), list(responses.scales), ["low", "high"])
         table = table.join(ends.add_prefix("scale_"), on="question")
-        return table.astype(dict.fromkeys(("rating", "scale_low", "scale_high"), int))
+        numbers = ["rating", "scale_low", "scale_high"]
+        is_whole = (table[numbers] % 1 == 0).all(axis=None)
+        return table.astype(dict.fromkeys(numbers, int if is_whole else float))
     if name != "votes":
         return table
     design = {}
