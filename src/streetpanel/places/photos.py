@@ -5,6 +5,7 @@ import os
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice, repeat
@@ -18,7 +19,7 @@ from streetpanel.errors import StreetpanelError, some_of
 from streetpanel.messages import progress, say, warn
 from streetpanel.places import panoramas
 from streetpanel.places.image_files import content_hash, decoded, in_srgb, is_photo, looks_whole
-from streetpanel.places.photo_names import by_id
+from streetpanel.places.photo_names import by_id, name_as_text
 
 LONGEST_SIDE = 768
 _SYSTEM_FOLDERS = frozenset({"__MACOSX", "@eaDir", "$RECYCLE.BIN"})
@@ -206,7 +207,23 @@ def find_photos(sources: Sequence[Path]) -> dict[str, Path]:
             paths.add(Path(os.path.abspath(source)))  # noqa: PTH100
         else:
             raise StreetpanelError(f"{source} does not exist. Give a folder of images.")
-    return dict(sorted(by_id(sorted(paths)).items()))
+    others = set() if any(map(Path.is_dir, sources)) else _namesakes(paths)
+    named = by_id(sorted(paths | others)).items()
+    return dict(sorted((image, path) for image, path in named if path in paths))
+
+
+def _namesakes(files: set[Path]) -> set[Path]:
+    """In the folder that holds them all, so that a selection keeps the ids which it has there."""
+
+    def stem(path: Path) -> str:
+        return name_as_text(path.name).partition(".")[0]
+
+    with suppress(OSError, ValueError):  # then there is no folder that could be read as a whole
+        folder = Path(os.path.commonpath(list(files)))
+        if folder.is_dir() and not Path.home().is_relative_to(folder):
+            stems = set(map(stem, files))
+            return {path for path in _image_files(folder) if stem(path) in stems}
+    return set()
 
 
 def load_photos(
