@@ -95,5 +95,5 @@ def test_size_and_rate_are_limited(serve):
     serving = serve(arrivals_per_minute=2)
     people = [Person(serving.url) for _ in range(3)]
     assert [person.send() for person in people] == [200, 200, 429]
-    assert people[0].send(city="x" * 10_000) == 413
+    assert people[0].send(city="x" * 140_000) == 413
     assert streetpanel.status(serving.folder)["consented"][0] == 2

@@ -3,7 +3,7 @@
 import html
 from collections.abc import Collection, Sequence
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import pandas as pd
 from pydantic import BaseModel, ValidationError, field_validator
@@ -11,6 +11,7 @@ from pydantic import BaseModel, ValidationError, field_validator
 from streetpanel.core.responses import Pairing
 from streetpanel.errors import StreetpanelError, first_problem
 from streetpanel.places.panoramas import TO_PEOPLE
+from streetpanel.survey_engine.background import NOT_SAID, Background
 from streetpanel.survey_engine.questions import SIDE_NAMES, TABLE_OF, AnswerTable, Asked
 
 KEY_FILE = "key.json"
@@ -37,6 +38,7 @@ class Block(BaseModel):
     labels: list[str]  # the choices in order, or none for a slider
     loops: list[list[str]]  # image ids from the left
     correct: str | None = None  # of a check
+    values: tuple[float, ...] | None = None  # what the labels of a rating count as
 
     @property
     def table(self) -> AnswerTable:
@@ -51,7 +53,7 @@ class Block(BaseModel):
 
 
 class QualtricsKey(BaseModel):
-    version: Literal[1] = 1
+    version: Literal[1, 2] = 2
     blocks: list[Block]
     files: dict[str, str]  # by image id
     alternatives: dict[str, dict[str, str]]  # image id to attribute to level
@@ -61,9 +63,11 @@ class QualtricsKey(BaseModel):
     # These two decide no loop, and a key from 0.2.0 lacks them.
     pairing: Pairing = "random"
     strata: dict[str, str] = {}  # by image id
+    background: dict[str, Background] = {}  # by the question's name in Qualtrics
 
     def reads_like(self, other: "QualtricsKey") -> bool:
-        design = {"pairing", "strata"}
+        design: dict[str, Any] = dict.fromkeys(("version", "pairing", "strata"), True)
+        design["blocks"] = {"__all__": {"values"}}
         return self.model_dump(exclude=design) == other.model_dump(exclude=design)
 
     @classmethod
@@ -85,7 +89,7 @@ def survey_files(
     questions = (_importable(*each, panoramas) for each in zip(key.blocks, asked, strict=True))
     files = {
         KEY_FILE: key.model_dump_json(indent=1),
-        "survey.txt": "\n\n".join(["[[AdvancedFormat]]", *questions]) + "\n",
+        "survey.txt": "\n\n".join(["[[AdvancedFormat]]", *_about(key), *questions]) + "\n",
         "instructions.txt": _STEPS.format(
             address=address, blocks="\n".join(map(_set_up, key.blocks))
         ),
@@ -120,6 +124,15 @@ def _importable(block: Block, question: Asked, panoramas: Collection[str]) -> st
         )
         lines = [opening, "", *lines]
     return "\n".join(lines)
+
+
+def _about(key: QualtricsKey) -> list[str]:
+    parts = ["[[Block:About you]]"] if key.background else []
+    for tag, question in key.background.items():
+        opening = ("[[Question:MC:SingleAnswer:Vertical]]", f"[[ID:{tag}]]", _plain(question.text))
+        choices = map(_plain, (*question.options, NOT_SAID))
+        parts.append("\n".join([*opening, "[[Choices]]", *choices]))
+    return parts
 
 
 def _plain(text: str) -> str:

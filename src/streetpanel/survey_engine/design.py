@@ -167,12 +167,15 @@ class Design:
     def trials(self, round_number: int, standing: Callable[[], Standing] = dict) -> TrialBatch:
         return self.trials_of(self.people_of(round_number), standing)
 
-    def trials_of(self, people: Ints, standing: Callable[[], Standing]) -> TrialBatch:
+    def trials_of(
+        self, people: Ints, standing: Callable[[], Standing], rated: Standing | None = None
+    ) -> TrialBatch:
         """By participant, in the order of showing, which is that of the ids.
 
-        `standing` gives the scores so far, and is called only if they count.
+        `standing` gives the scores so far, and is called only if they count. `rated` has each
+        photo's number of ratings, for one person who is to make up for others.
         """
-        scores = standing() if self.needs_standing(people[0]) else {}
+        scores = standing() if self.needs_standing(people[0]) else rated or {}
         shown = [self.shown(q, people, scores.get(q)) for q in range(len(self.counts))]
         widest = max(own.shape[2] for own in shown)
         images = np.full((len(people), self.trials_each, widest), NO_IMAGE)
@@ -185,14 +188,15 @@ class Design:
         return TrialBatch(numbers.reshape(-1, 4), images.reshape(-1, widest))[np.argsort(ids, None)]
 
     def shown(self, question: int, people: Ints, scores: Floats | None = None) -> Ints:
-        """(people, trials, images from the left). With `scores`, pairs are of similar photos.
+        """(people, trials, images from the left). With `scores`, pairs are of similar photos, and
+        the photos to rate are those with the lowest.
 
         Draws are keyed by the question's name, so adding a question changes no other's trials.
         """
         asked, seed, count = self.study.asked[question], self.study.seed, self.counts[question]
         key, experiment = name_key(asked.name), self.experiment
         if asked.table == "ratings":
-            return balanced_images(seed, key, people, count, self.images)[..., None]
+            return self._to_rate(key, people, count, scores)[..., None]
         if asked.table == "choices" and experiment:
             return self.images + experiment.shown(people)
         if asked.table == "checks":
@@ -202,6 +206,20 @@ class Design:
             pairs = self._pairs(key, people, scores)
         swap = uniform(seed, "side", key, people[:, None], np.arange(count)) < 0.5
         return np.where(swap[..., None], pairs[..., ::-1], pairs)
+
+    def _to_rate(self, key: int, people: Ints, each: int, rated: Floats | None) -> Ints:
+        seed = self.study.seed
+        hands = balanced_images(seed, key, people, each, self.images)
+        if not self.study.balances_ratings:
+            return hands
+        if rated is not None:
+            # Among equals their own hand goes first, so nothing changes while nobody leaves.
+            lots = uniform(seed, "make up", key, people[:, None], np.arange(self.images))
+            np.put_along_axis(lots, hands, -1, axis=1)
+            hands = np.lexsort((lots, np.broadcast_to(rated, lots.shape)))[:, :each]
+        # A hand that spans two decks is dealt in the same order every time.
+        order = np.argsort(uniform(seed, "order", key, people[:, None], hands), axis=1)
+        return np.take_along_axis(hands, order, axis=1)
 
     def _pairs(self, key: int, people: Ints, scores: Floats | None) -> Ints:
         seed, is_balanced = self.study.seed, self.study.pairing == "balanced"

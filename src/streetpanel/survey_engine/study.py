@@ -23,6 +23,7 @@ from streetpanel.personas.selection import Conditions
 from streetpanel.places.photos import LONGEST_SIDE
 from streetpanel.places.scenes.scene import AMOUNTS
 from streetpanel.specs_survey import DEMOGRAPHICS, SPECS_QUESTIONS, TRAITS
+from streetpanel.survey_engine.background import MAX_BACKGROUND, Background
 from streetpanel.survey_engine.questions import (
     AnswerTable,
     Asked,
@@ -33,6 +34,7 @@ from streetpanel.survey_engine.questions import (
     Text,
     drawn_check,
 )
+from streetpanel.text import folded
 
 Topic = Literal[
     "gender",
@@ -57,6 +59,7 @@ def web_address(given: str) -> str:
 
 
 _Link = Annotated[Text, AfterValidator(web_address)]
+_Listed = BeforeValidator(lambda given: [given] if isinstance(given, str | Path | dict) else given)
 
 
 class Fieldwork(BaseModel):
@@ -70,6 +73,7 @@ class Fieldwork(BaseModel):
     consent: str | None = Field(None, min_length=1, max_length=50_000)
     contact: Text | None = None
     about: tuple[Topic, ...] = get_args(Topic)
+    background: Annotated[tuple[Background, ...], _Listed] = Field((), max_length=MAX_BACKGROUND)
 
     where: dict[str, str | list[str]] = {}
     quotas: dict[str, dict[str, NonNegativeFloat]] = {}
@@ -83,8 +87,15 @@ class Fieldwork(BaseModel):
     screen_out_code: Text | None = None
     screen_out_url: _Link | None = None
 
+    @field_validator("background")
+    @classmethod
+    def _named_apart(cls, asked: tuple[Background, ...]) -> tuple[Background, ...]:
+        uses = Counter(folded(question.name) for question in asked)
+        if twice := [question.name for question in asked if uses[folded(question.name)] > 1]:
+            raise ValueError(f"'{twice[0]}' is there twice. Give each question its own name")
+        return asked
 
-_Listed = BeforeValidator(lambda given: [given] if isinstance(given, str | Path | dict) else given)
+
 _AnyCase = BeforeValidator(lambda given: given.strip().lower() if isinstance(given, str) else given)
 _CommaSeparated = BeforeValidator(
     lambda given: given.replace(",", " ").split() if isinstance(given, str) else given
@@ -287,7 +298,8 @@ class Study(BaseModel):
             raise ValueError(f"'{name}' is there {uses} times. Give each question its own name")
         if not self.images and self.needs_photos:
             raise ValueError('images: Field required. Name a folder, as in images = "photos"')
-        if (self.strata or self.pairing != "random") and not self.questions_for("votes"):
+        is_for_pairs = self.strata or (self.pairing != "random" and not self.balances_ratings)
+        if is_for_pairs and not self.questions_for("votes"):
             raise ValueError("pairing and strata are for pair and slider questions. Drop them")
         if self.image_table is None and self.strata not in (None, "folders"):
             raise ValueError('strata is "folders", or a column of an image_table. Name that file')
@@ -306,6 +318,12 @@ class Study(BaseModel):
 
     def questions_for(self, table: AnswerTable) -> list[Question]:
         return [question for question in self.questions if question.table == table]
+
+    @property
+    def balances_ratings(self) -> bool:
+        """Where there are pairs, `pairing` is about those alone."""
+        tables = {question.table for question in self.questions}
+        return self.pairing == "balanced" and "ratings" in tables and "votes" not in tables
 
     @property
     def needs_photos(self) -> bool:

@@ -38,7 +38,7 @@ UNUSED_BY = {
     "rate": {"fieldwork", *EXCLUSION_SETTINGS, *_OF_TRIALS, *ONE_IMAGE_AT_A_TIME},
     "pilot": {"fieldwork", *ONE_IMAGE_AT_A_TIME, *TEACHER_SETTINGS},
     "serve": _OF_MODELS,
-    "export-qualtrics": {"fieldwork", *_OF_MODELS},
+    "export-qualtrics": _OF_MODELS,
 }
 
 
@@ -140,6 +140,11 @@ def validated(settings: dict[str, Any], prefix: str = "") -> Study:
 
 def _unknown_key(location: tuple[int | str, ...]) -> str:
     table, key = location[0], str(location[-1])
+    if location[:2] == ("fieldwork", "background"):
+        return (
+            f"unknown key '{key}' in fieldwork.background, which takes name, text and options. "
+            "Other settings go above its heading."
+        )
     if key in Fieldwork.model_fields and key not in PanelSettings.model_fields:
         return f"'{key}' is for people. Put it under a [fieldwork] heading."
     if len(location) == 1:

@@ -28,7 +28,7 @@ from streetpanel.web.interview import Caller, Interviewer, same, whole_number
 from streetpanel.web.pages import Page, notice
 from streetpanel.web.visits import places
 
-LARGEST_FORM = 8192
+LARGEST_FORM = 2**17  # room for the longest background questions, in any script
 _WAITING_CONNECTIONS = 2048
 _COOKIE_SECONDS = 90 * 24 * 3600
 _COOKIE_NOTE = "cookie name"

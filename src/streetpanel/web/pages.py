@@ -39,7 +39,7 @@ def notice(reason: str, status: int = 200) -> Page:
 
 
 def consent(design: Design) -> Page:
-    topics = len(design.study.fieldwork.about)
+    topics = len(design.study.fieldwork.about) + len(design.study.fieldwork.background)
     minutes = ceil((design.trials_each * USUAL_PACE.seconds + topics * _SECONDS_A_TOPIC) / 60)
     return Page("consent", {"trials": design.trials_each, "minutes": minutes})
 
@@ -81,9 +81,7 @@ def _environment() -> Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    environment.filters.update(
-        paragraphs=_paragraphs, stressed=_stressed, in_words=questionnaire.in_words
-    )
+    environment.filters.update(paragraphs=_paragraphs, stressed=_stressed)
     environment.globals.update(
         questionnaire=questionnaire,
         agreement=ANSWER_LABELS,

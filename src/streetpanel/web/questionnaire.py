@@ -1,6 +1,7 @@
 """What people are asked about themselves, after SPECS (Quintana et al. 2025, Appendix B.1).
 
-Answers are stored with the labels that personas have, so that the two can be compared.
+Answers are stored with the labels that personas have, so that the two can be compared. Those to a
+study's own background questions are further attributes.
 """
 
 import re
@@ -11,6 +12,7 @@ from typing import Any, Literal
 
 from streetpanel.personas import Persona, Population
 from streetpanel.specs_survey import (
+    ATTRIBUTES,
     DECLINED,
     EDUCATION_GROUPS,
     ITEM_COLUMNS,
@@ -18,6 +20,7 @@ from streetpanel.specs_survey import (
     SYNONYMS,
     trait_scores,
 )
+from streetpanel.survey_engine.background import NOT_SAID
 from streetpanel.survey_engine.study import Fieldwork
 
 # And the larger territories, by their usual English names.
@@ -47,9 +50,9 @@ United Kingdom, United States, Uruguay, Uzbekistan, Vanuatu, Vatican City, Venez
 Yemen, Zambia, Zimbabwe, Another country or territory
 """
 COUNTRIES = tuple(name.strip() for name in _COUNTRIES.split(","))
-NOT_SAID = "Prefer not to say"
 LONGEST_TEXT = 100
 LARGEST_HOUSEHOLD = 99
+_MOST_RADIOS = 12
 # The BFI-10 (Rammstedt and John 2007). Each ends "I see myself as someone who".
 _STATEMENTS = (
     "is reserved",
@@ -92,9 +95,17 @@ class Item:
     by_country: Mapping[str, Collection[str]] = field(default_factory=dict)
     """What takes the place of `labels` there."""
 
+    @property
+    def is_own(self) -> bool:
+        return self.name not in ATTRIBUTES
 
-def in_words(label: str) -> str:
-    return _WORDS.get(label, label)
+    @property
+    def in_form(self) -> str:
+        """Its control's name and id, apart from all others of the page."""
+        return f"own-{self.name.replace(' ', '_')}" if self.is_own else self.name
+
+    def in_words(self, label: str) -> str:
+        return label if self.is_own else _WORDS.get(label, label)
 
 
 def asked_of(fieldwork: Fieldwork) -> list[Item]:
@@ -127,7 +138,10 @@ def asked_of(fieldwork: Fieldwork) -> list[Item]:
             LABELS["race_ethnicity"],
         ),
     )
-    return [item for item in listed if item.name in fieldwork.about]
+    return [item for item in listed if item.name in fieldwork.about] + [
+        Item(q.name, q.text, "select" if len(q.options) > _MOST_RADIOS else "radio", q.options)
+        for q in fieldwork.background
+    ]
 
 
 def possible_values(asked: Collection[Item]) -> dict[str, list[Any]]:
@@ -141,16 +155,18 @@ def possible_values(asked: Collection[Item]) -> dict[str, list[Any]]:
 def described(name: str, asked: Collection[Item], form: Mapping[str, str]) -> Persona:
     fields: dict[str, Any] = {}
     for item in asked:
-        given = " ".join(form.get(item.name, "").split())
+        given = " ".join(form.get(item.in_form, "").split())
         groups = _brackets().values() if item.by_country else ()
-        if group := next((own[given] for own in groups if given in own), None):
+        if group := next((each[given] for each in groups if given in each), None):
             fields |= {"income_bracket": given, item.name: group}
         else:
             fields[item.name] = _value(item, given)
     if fields.get("income_group") == DECLINED:
         fields["income_bracket"] = DECLINED
     group = EDUCATION_GROUPS.get(fields.get("education") or "")
-    return Persona(participant=name, education_group=group, **fields)
+    own = {item.name: fields.pop(item.name) for item in asked if item.is_own}
+    extra = tuple((attribute, answer) for attribute, answer in own.items() if answer)
+    return Persona(participant=name, education_group=group, extra=extra, **fields)
 
 
 def with_personality(persona: Persona, form: Mapping[str, str]) -> Persona:

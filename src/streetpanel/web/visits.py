@@ -1,6 +1,6 @@
 """People who come one at a time: who is let in, their trials, and how far each has come."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from datetime import UTC, datetime, timedelta
 from math import ceil
 from typing import Any, NamedTuple
@@ -14,15 +14,19 @@ from streetpanel.personas import Persona
 from streetpanel.personas.persona import Value
 from streetpanel.personas.sampling import Kind
 from streetpanel.personas.selection import values_meant
+from streetpanel.specs_survey import ATTRIBUTES
+from streetpanel.survey_engine.background import Background, option_key
 from streetpanel.survey_engine.design import Design, Standing
 from streetpanel.survey_engine.outline import PEOPLE
-from streetpanel.survey_engine.schema import answers, participants, visits
+from streetpanel.survey_engine.schema import answers, participants, trials, visits
 from streetpanel.survey_engine.store import Store
 from streetpanel.survey_engine.study import Study
+from streetpanel.survey_engine.tables import exclusions
 from streetpanel.survey_engine.trials import Answer, Trial
 from streetpanel.text import folded, several
 from streetpanel.web.questionnaire import asked_of, possible_values
 
+_BACKGROUND_NOTE = "background questions"
 _OWN = visits.c
 _OF_BROWSER = select(visits).where(_OWN.browser == sql.bindparam("own")).order_by(_OWN.id.desc())
 _CHANGE = visits.update().where(_OWN.id == sql.bindparam("own"))
@@ -98,14 +102,45 @@ def places(
     values: frozenset[Any] = frozenset(),
 ) -> tuple[int, int]:
     """How many such people have finished, and how many others hold a place."""
-    holding = sql.and_(
-        _OWN.finished.is_(None), _OWN.turned_away.is_(None), _OWN.seen >= moment(hold_minutes)
-    )
+    holding = _holding(hold_minutes)
     query = select(func.count(_OWN.finished), func.count().filter(holding)).join(participants)
     if attribute:
-        query = query.where(participants.c.persona[attribute].as_string().in_(values))
+        query = query.where(_answered(attribute, values))
     finished, held = store.rows(query)[0]
     return finished, held
+
+
+def _holding(hold_minutes: float) -> sql.ColumnElement[bool]:
+    return sql.and_(
+        _OWN.finished.is_(None), _OWN.turned_away.is_(None), _OWN.seen >= moment(hold_minutes)
+    )
+
+
+def _answered(attribute: str, values: Collection[Any]) -> sql.ColumnElement[bool]:
+    """A condition on participants."""
+    if attribute in ATTRIBUTES:
+        given: sql.ColumnElement[str] = participants.c.persona[attribute].as_string()
+        return given.in_(values)
+    extra = func.json_each(participants.c.persona, "$.extra").table_valued("value")
+    name, answer = (func.json_extract(extra.c.value, f"$[{at}]") for at in (0, 1))
+    return sql.exists().select_from(extra).where(name == attribute, answer.in_(values))
+
+
+def keep_background(store: Store, asked: Sequence[Background]) -> None:
+    """A question may be added or dropped between starts. Once answered, it keeps its meaning."""
+    known = store.note(_BACKGROUND_NOTE) or {}
+    for question in asked:
+        now = question.model_dump() | {"options": sorted(question.options)}
+        was = known.get(folded(question.name), now)
+        changed = [part for part in now if now[part] != was[part]]
+        who = select(func.count()).select_from(participants)
+        if changed and store.scalar(who.where(_answered(was["name"], was["options"]))):
+            raise StreetpanelError(
+                f"{store.path.parent} has answers to '{was['name']}' with the {changed[0]} "
+                f"{was[changed[0]]!r:.300}. Put that back, or give the changed question a new name."
+            )
+        known[folded(question.name)] = now
+    store.record(notes={_BACKGROUND_NOTE: known})
 
 
 def enrol(design: Design, store: Store, persona: Persona, standing: Callable[[], Standing]) -> int:
@@ -113,8 +148,26 @@ def enrol(design: Design, store: Store, persona: Persona, standing: Callable[[],
     following = select(func.coalesce(func.max(participants.c.id) + 1, 0)).scalar_subquery()
     row = {"id": following, "name": persona.participant, "persona": persona.model_dump(mode="json")}
     index: int = store.scalar(participants.insert().values(row).returning(participants.c.id))
-    store.add_round(index, design.trials_of(np.array([index]), standing))
+    rated = _rated(design, store) if design.study.balances_ratings else None
+    store.add_round(index, design.trials_of(np.array([index]), standing, rated))
     return index
+
+
+def _rated(design: Design, store: Store) -> Standing:
+    """By question, each photo's ratings that count, or are owed by someone who holds a place."""
+    who, image = trials.c.participant, trials.c.images[0].as_integer()
+    left_out: sql.BindParameter[Any] = sql.bindparam(
+        "left_out", list(exclusions(store)), expanding=True, literal_execute=True
+    )
+    holders = select(_OWN.participant).where(_holding(design.study.fieldwork.hold_minutes))
+    counts = who.in_(holders) | (answers.c.trial.is_not(None) & who.not_in(left_out))
+    asked = design.study.asked
+    rated = {at: np.zeros(design.images) for at, q in enumerate(asked) if q.table == "ratings"}
+    query = select(trials.c.question, image, func.count()).select_from(trials.outerjoin(answers))
+    query = query.where(trials.c.question.in_(rated), counts).group_by(trials.c.question, image)
+    for question, photo, count in store.rows(query):
+        rated[question][photo] = count
+    return rated
 
 
 def answer_of(study: Study, trial: Trial, given: str | int, seconds: float | None) -> Answer:
@@ -163,17 +216,26 @@ class Quotas:
     def _kind(self, name: str, labels: Sequence[str], count: int) -> Kind:
         attribute = next((own for own in self._known if folded(own) == folded(name)), None)
         if attribute is None:
-            remedy = suggest(name, self._known) if self._known else "Add it to `about`."
+            remedy = (
+                suggest(name, self._known)
+                if self._known
+                else "Add it to `about`, or as a background question."
+            )
             raise StreetpanelError(
                 f"fieldwork: '{name}' is not asked with fixed answers, so it can't decide who "
                 f"takes part. {remedy}"
             )
         values: set[Value] = set()
+        options = {option_key(option): option for option in self._known[attribute] if option}
         for label in labels:
             try:
-                values |= values_meant(attribute, label, self._known)
+                values |= values_meant(
+                    attribute, options.get(option_key(label), label), self._known
+                )
             except StreetpanelError:
-                offered = suggest(label, filter(None, self._known[attribute]))
+                offered = suggest(label, options.values())
+                if any("," in option for option in options.values()):
+                    offered += " After --where and --quota, leave out an answer's commas."
                 raise StreetpanelError(
                     f"fieldwork: nobody can answer '{label}' for {attribute}. {offered}"
                 ) from None

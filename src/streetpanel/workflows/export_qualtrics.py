@@ -14,8 +14,8 @@ from streetpanel.datasets.qualtrics import KEY_FILE, Block, QualtricsKey, key_ta
 from streetpanel.errors import StreetpanelError
 from streetpanel.files import replacing
 from streetpanel.messages import say, warn
-from streetpanel.survey_engine.questions import SIDE_NAMES, TIE
-from streetpanel.survey_engine.study import Checks, Paths, Questions, Study, web_address
+from streetpanel.survey_engine.questions import SIDE_NAMES, TIE, RatingQuestion
+from streetpanel.survey_engine.study import Checks, Paths, Questions, Study, Table, web_address
 from streetpanel.survey_engine.study_file import load_study
 from streetpanel.workflows.preparation import Survey, located, prepare_for_people, study_keywords
 from streetpanel.workflows.stimuli import alternatives
@@ -45,16 +45,20 @@ def export_qualtrics(
     failed_checks_allowed: int | None = None,
     min_seconds: float | None = None,
     seed: int | None = None,
+    fieldwork: Table | None = None,
     force: bool = False,
 ) -> pd.DataFrame:
     """Write the trials of the first `n` participants to `out`, and return a row for each.
 
     `source` is a folder of images or a study.toml, and `image_url` is where the images will be
-    hosted. `images` to `seed` are keys of study.toml, as in `run`. One that is given overrides the
-    file. `force` replaces an export of other trials, and files that this did not write.
+    hosted. `images` to `fieldwork` are keys of study.toml, as in `run`. One that is given overrides
+    the file. Of `fieldwork`, only the background questions are exported. `force` replaces an export
+    of other trials, and files that this did not write.
     """
     settings = study_keywords(locals())
     study = load_study(located(source), "export-qualtrics", participants=n, **settings)
+    if unused := study.fieldwork.model_dump(exclude={"background"}, exclude_defaults=True):
+        warn(f"Not exported, and yours to set up in Qualtrics: fieldwork's {', '.join(unused)}.")
     if study.pairing == "adaptive":
         raise StreetpanelError(
             "Adaptive pairs depend on the answers so far, so they can't be exported. "
@@ -77,6 +81,7 @@ def export_qualtrics(
         files={p.id: f"{fingerprint(p.id, p.sha256)[:16]}.jpg" for p in survey.shown},
         alternatives=alternatives(survey.design),
         pairing=survey.design.study.pairing,
+        background={f"B{at}": own for at, own in enumerate(study.fieldwork.background, 1)},
         strata={p.id: own for p, own in zip(survey.photos, survey.design.strata, strict=False)},
         **study.model_dump(include={"ties", "failed_checks_allowed", "min_seconds"}),
     )
@@ -172,4 +177,5 @@ def _block(survey: Survey, index: int, people: int) -> Block:
         labels=labels,
         loops=[[shown[image].id for image in loop] for loop in loops.tolist()],
         correct=correct,
+        values=question.values if isinstance(question, RatingQuestion) else None,
     )

@@ -3,7 +3,7 @@
 import html
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,6 +20,7 @@ from streetpanel.errors import StreetpanelError, some_of
 from streetpanel.files import RUN_DB, user_path
 from streetpanel.messages import say, warn
 from streetpanel.scoring.scales import MIDDLE
+from streetpanel.survey_engine.background import NOT_SAID
 from streetpanel.survey_engine.outline import FAILED_CHECKS, TOO_FAST
 from streetpanel.survey_engine.questions import CHOICE_COLUMNS
 from streetpanel.workflows.stored_run import ANSWER_FILES, CSV_FILES, as_written
@@ -125,9 +126,33 @@ def _is_person(status: str) -> bool | None:
     return True if _A_PERSON.fullmatch(status) else None
 
 
+def _is_in_numbers(table: pd.DataFrame) -> bool:
+    """A label may itself be a number, so another column must tell which kind of export this is."""
+    return bool(table["Finished"].isin(["0", "1"]).all())
+
+
+def _label(cell: str) -> str:
+    return " ".join(html.unescape(cell).split())
+
+
+def _background(
+    table: pd.DataFrame, key: QualtricsKey, path: Path
+) -> Iterator[tuple[str, pd.Series]]:
+    """Each attribute's name, and its answers as `serve` stores them."""
+    for tag, question in key.background.items():
+        if tag not in table:
+            warn(f"{path} has no column {tag}, so nobody's {question.name} is known.")
+            continue
+        labels = (*question.options, NOT_SAID)
+        offered = map(str, range(1, len(labels) + 1)) if _is_in_numbers(table) else labels
+        meant = dict(zip(offered, (*question.options, None), strict=True)) | {"": None}
+        cells = table[tag].map(lambda cell, known=meant: cell if cell in known else _label(cell))
+        check_cells(cells.isin(meant), table[tag], path, "Undo any change to its choices.")
+        yield question.name, cells.map(meant).astype("str")
+
+
 def _answers(table: pd.DataFrame, key: QualtricsKey, path: Path) -> Iterator[_Answer]:
-    # A label may itself be a number, so another column must tell which kind of export this is.
-    in_numbers = table["Finished"].isin(["0", "1"]).all()
+    in_numbers = _is_in_numbers(table)
     blocks, ids = {block.tag: block for block in key.blocks}, table[_ID].tolist()
     looped = {
         name: found for name in table if (found := _LOOPED.fullmatch(name)) and found[2] in blocks
@@ -137,7 +162,7 @@ def _answers(table: pd.DataFrame, key: QualtricsKey, path: Path) -> Iterator[_An
     cells = table[list(looped)].to_numpy()
     columns = list(looped.values())
     for row, at in zip(*np.nonzero(cells != ""), strict=True):
-        column, cell = columns[at], " ".join(html.unescape(cells[row, at]).split())
+        column, cell = columns[at], _label(cells[row, at])
         block = blocks[column[2]]
         if in_numbers or not block.labels:
             offered = list(map(str, _points(block)))
@@ -166,11 +191,17 @@ def _participants(
         TOO_FAST: numbers(table[_DURATION], path) < least,
     }
     why = [" and ".join(row.index[row]) for _, row in pd.DataFrame(rules).iterrows()]
-    people = table[[name for name in table if not _ITS_OWN.fullmatch(name)]].assign(
-        participant=table[_ID],
-        finished=table["Finished"].str.lower().isin(["1", "true"]),
-        excluded=list(map(bool, why)),
-        excluded_for=why,
+    further = [name for name in table if not _ITS_OWN.fullmatch(name)]
+    people = (
+        table[further]
+        .drop(columns=list(key.background), errors="ignore")
+        .assign(
+            **dict(_background(table, key, path)),
+            participant=table[_ID],
+            finished=table["Finished"].str.lower().isin(["1", "true"]),
+            excluded=list(map(bool, why)),
+            excluded_for=why,
+        )
     )
     return people[["participant", *people.columns.drop("participant")]].reset_index(drop=True)
 
@@ -180,7 +211,7 @@ def _gathered(answers: list[_Answer], key: QualtricsKey, name: str) -> Responses
     ratings, choices, without_side = [], [], 0
     for task, (who, block, images, value) in enumerate(answers, 1):
         if block.table == "ratings":
-            ratings.append((who, block.question, images[0], _points(block)[value]))
+            ratings.append((who, block.question, images[0], _ratings(block)[value]))
         elif block.table == "choices":
             choices += [
                 dict(zip(CHOICE_COLUMNS, (who, task, at + 1, int(at == value)), strict=True))
@@ -197,7 +228,7 @@ def _gathered(answers: list[_Answer], key: QualtricsKey, name: str) -> Responses
     if without_side:
         warn(f"Left out {without_side:,} sliders at the middle, as the study offers no ties.")
     of_votes = ["participant", "question", "left", "right", "choice", "slider"]
-    rated = {block.question: _points(block) for block in key.blocks if block.table == "ratings"}
+    rated = {block.question: _ratings(block) for block in key.blocks if block.table == "ratings"}
     return Responses(
         name=name,
         votes=pd.DataFrame(votes, columns=of_votes).dropna(axis=1, how="all"),
@@ -207,6 +238,10 @@ def _gathered(answers: list[_Answer], key: QualtricsKey, name: str) -> Responses
         images=pd.DataFrame(key.strata.items(), columns=["image", "stratum"]),
         pairing=key.pairing,
     )
+
+
+def _ratings(block: Block) -> Sequence[float]:
+    return block.values or _points(block)
 
 
 def _points(block: Block) -> range:

@@ -23,7 +23,7 @@ from streetpanel.survey_engine.store import Store
 from streetpanel.survey_engine.study import Checks, Paths, Questions, Study, Table
 from streetpanel.survey_engine.study_file import load_study
 from streetpanel.web.interview import Interviewer, new_secret
-from streetpanel.web.visits import Quotas
+from streetpanel.web.visits import Quotas, keep_background
 from streetpanel.workflows.preparation import located, prepare_for_people, study_keywords
 from streetpanel.workflows.run_files import RunTables, run_folder, write_tables
 from streetpanel.workflows.status import status
@@ -166,6 +166,7 @@ def serve(
         store = running.enter_context(hold_run(folder))
         survey = survey.as_begun_in(store)
         start_or_resume(store, survey.setup_for_people())
+        keep_background(store, study.fieldwork.background)
         running.enter_context(store.for_many_readers())
         interviewer = Interviewer(survey.design, survey.shown, quotas, store)
         files = LiveFiles(store, own, lambda: interviewer.steps)
