@@ -42,9 +42,9 @@ from streetpanel.datasets.tables import (
     say_taken,
     say_unused,
 )
-from streetpanel.errors import StreetpanelError, first_problem
+from streetpanel.errors import StreetpanelError, all_of, first_problem
 from streetpanel.files import user_path
-from streetpanel.messages import warn
+from streetpanel.messages import say, warn
 from streetpanel.personas import Persona
 from streetpanel.personas.population import Weights
 from streetpanel.specs_survey import COLUMNS, ITEM_COLUMNS, NUMERIC, trait_scores
@@ -84,22 +84,27 @@ class PeopleFile(NamedTuple):
         return self.people
 
 
-def read_respondents(source: str | Path, attributes: Collection[str] = ()) -> PeopleFile:
+def read_respondents(
+    source: str | Path, attributes: Collection[str] = (), *, in_each_group: bool = False
+) -> PeopleFile:
     """The people of a file, a SPECS folder or "specs", and the credit that is due for them."""
     path = user_path(source)
     if path.is_dir() or str(source) == "specs":
         return PeopleFile(read_personas(Specs.open(source).vote_file()), CREDIT)
-    return read_people(path, attributes)
+    return read_people(path, attributes, in_each_group=in_each_group)
 
 
 def read_personas(path: Path) -> list[Persona]:
     return read_people(path).as_they_are(path)
 
 
-def read_people(path: Path, attributes: Collection[str] = ()) -> PeopleFile:
+def read_people(
+    path: Path, attributes: Collection[str] = (), *, in_each_group: bool = False
+) -> PeopleFile:
     """The people of a file that has a row for each person, group of people or vote.
 
-    The columns in `attributes` describe a person, whatever they are called.
+    The columns in `attributes` describe a person, whatever they are called. With `in_each_group`,
+    someone who answered in several groups, as for two mobility aids, is read once for each.
     """
     table = read_table(path, _KNOWN)
     if path.name == "participants.csv" or "excluded_for" in table:
@@ -116,7 +121,7 @@ def read_people(path: Path, attributes: Collection[str] = ()) -> PeopleFile:
     free = [name for name in table if folded(name) not in declared]
     table = valid_rows(table, free, {"valid": (), "invalid": ()}, None, str(path)).apply(tidied)
     if "question" in table or "choice" in table:
-        table = _of_voters(table, path)
+        table = _of_voters(table, path, in_each_group)
     table = _without_states(table, free, path)
     table, weighted_by, weights = _weighted_rows(table, attributes, path)
     table = _with_ids(table, weights is None, path)
@@ -142,7 +147,7 @@ def _without_states(table: pd.DataFrame, free: list[str], path: Path) -> pd.Data
     return table.drop(columns=states)
 
 
-def _of_voters(table: pd.DataFrame, path: Path) -> pd.DataFrame:
+def _of_voters(table: pd.DataFrame, path: Path, in_each_group: bool) -> pd.DataFrame:
     """A row for each person of a vote file, on the line of their first vote."""
     if not (whose := first_of(NAMES["participant"], {folded(name): name for name in table})):
         raise StreetpanelError(
@@ -160,7 +165,14 @@ def _of_voters(table: pd.DataFrame, path: Path) -> pd.DataFrame:
             changing.append(name)
         else:
             people[name] = answers.reindex(people["participant"], fill_value="").array
-    if changing:
+    # What describes a photo or a trial changes for nearly everyone.
+    steady = table.groupby("participant")[changing].nunique().le(1).mean() >= 0.5
+    if groups := [name for name in changing if in_each_group and steady[name]]:
+        rows = table[["participant", *groups]].drop_duplicates()
+        people = rows.join(people.set_index("participant"), on="participant")
+        people["participant"] = row_numbers(people)
+        say(f"{path}: someone with more than one {all_of(groups)} counts once for each.")
+    if changing := [name for name in changing if name not in groups]:
         warn(f"{path}: left out {', '.join(changing)}, as they change from vote to vote.")
     return people
 

@@ -77,17 +77,13 @@ def sample(
     kinds = resolve_quotas(quotas or {}, known, n)
     if all(_allowed(stratum, selection.items()) is None for stratum in population.strata):
         raise nobody_matches(where or {})
-    if math.prod(map(len, kinds)) > _MOST_COMBINATIONS:
-        raise StreetpanelError(
-            f"The quotas cross into more than {_MOST_COMBINATIONS:,} kinds of people. "
-            "Set fewer quotas, or join values into ranges."
-        )
     cells = [cell for stratum in population.strata for cell in _cells(stratum, selection, kinds)]
     shares = np.array([cell.stratum.respondents * cell.copula.probability(rng) for cell in cells])
     counts = allocate(shares, [cell.kinds for cell in cells], kinds, n, rng)
     drawn = [cell.draw(count, rng) for cell, count in zip(cells, counts, strict=True) if count]
     order = rng.permutation(n)
-    return _personas({name: np.concatenate([d[name] for d in drawn])[order] for name in known}, rng)
+    columns = {name: np.concatenate([d[name] for d in drawn])[order] for name in known}
+    return as_personas(columns, rng)
 
 
 def panel_generator(n: int, seed: int) -> np.random.Generator:
@@ -124,7 +120,7 @@ def _allowed(
     return masks if all(mask.any() for mask in masks.values()) else None
 
 
-def _personas(columns: Columns, rng: np.random.Generator) -> list[Persona]:
+def as_personas(columns: Columns, rng: np.random.Generator) -> list[Persona]:
     n = len(next(iter(columns.values())))
     digits = max(4, len(str(n)))
     scores = np.column_stack([columns.get(trait, np.full(n, None)) for trait in TRAITS])
@@ -151,7 +147,13 @@ def _personas(columns: Columns, rng: np.random.Generator) -> list[Persona]:
 
 def resolve_quotas(quotas: Quotas, known: Known, n: int) -> list[list[Kind]]:
     """For each quota, kinds of people that do not overlap and whose counts add up to `n`."""
-    return [_kinds(attribute_named(name, known), sizes, known, n) for name, sizes in quotas.items()]
+    kinds = [_kinds(attribute_named(name, known), each, known, n) for name, each in quotas.items()]
+    if math.prod(map(len, kinds)) > _MOST_COMBINATIONS:
+        raise StreetpanelError(
+            f"The quotas cross into more than {_MOST_COMBINATIONS:,} kinds of people. "
+            "Set fewer quotas, or join values into ranges."
+        )
+    return kinds
 
 
 def _kinds(attribute: str, sizes: Mapping[Any, float], known: Known, n: int) -> list[Kind]:

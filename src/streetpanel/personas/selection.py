@@ -8,9 +8,10 @@ from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, model_validator
 
-from streetpanel.errors import StreetpanelError, suggest
+from streetpanel.errors import StreetpanelError, some_of, suggest
+from streetpanel.personas.categories import spans, specs_label, stands_for
 from streetpanel.personas.persona import Persona, Value, known_attributes
-from streetpanel.specs_survey import NUMERIC, SYNONYMS
+from streetpanel.specs_survey import NUMERIC
 from streetpanel.text import folded
 
 Wanted = str | int | float
@@ -39,16 +40,34 @@ def values_meant(attribute: str, wanted: Wanted, known: Known) -> frozenset[Valu
         values.sort(key=float)
         remedy = f"Its values run from {values[0]} to {values[-1]}; a range is written 2..4."
     else:
-        synonyms = {folded(other): label for other, label in SYNONYMS.get(attribute, {}).items()}
-        meant = {folded(text), folded(synonyms.get(folded(text), text))}
-        found = frozenset(value for value in values if folded(str(value)) in meant)
-        remedy = suggest(text, map(str, values))
+        labels = list(map(str, values))
+        meant = stands_for(attribute, labels)
+        keys = {label: folded(specs_label(meant, label)) for label in labels}
+        named = [label for label in labels if folded(label) == folded(text)]
+        named = named or [each for each in labels if keys[each] == folded(specs_label(meant, text))]
+        found = frozenset(named or _in_range(attribute, text, labels))
+        remedy = suggest(text, labels)
     if not found:
         raise StreetpanelError(
             f"Nobody in the population has {attribute} '{text}'. {remedy} "
             "For other people, give a file of your own respondents."
         )
     return found
+
+
+def _in_range(attribute: str, text: str, labels: Sequence[str]) -> list[str]:
+    """The numbers, or whole bands such as 65-74, that a range such as `65..` takes in."""
+    if not (_NUMBER_OR_RANGE.fullmatch(text) and (bands := spans(labels))):
+        return []
+    low, high = _bounds(attribute, text)
+    reached = {label: band for label, band in bands.items() if band.low <= high and low < band.stop}
+    for label, band in reached.items():
+        if max(band.low, 0) < low or band.stop > high + 1:
+            raise StreetpanelError(
+                f"{attribute} '{text}' takes in only a part of '{label}'. Give a range of whole "
+                f"categories, or name them: {some_of(sorted(bands, key=bands.__getitem__), 20)}."
+            )
+    return list(reached)
 
 
 def _bounds(attribute: str, text: str) -> tuple[float, float]:

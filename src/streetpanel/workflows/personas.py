@@ -1,7 +1,7 @@
 """Building a study's panel, and the commands `personas` and `fit-population`."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import pandas as pd
@@ -12,13 +12,18 @@ from streetpanel.datasets.respondents import read_respondents
 from streetpanel.errors import StreetpanelError, first_problem
 from streetpanel.messages import say, warn
 from streetpanel.personas import PanelSettings, Persona, Population, personas_table, sample
+from streetpanel.personas.categories import stands_for
+from streetpanel.personas.census import Census
+from streetpanel.personas.census_sampling import CensusPopulation
 from streetpanel.personas.identifying import without_identifiers
+from streetpanel.personas.persona import Value
 from streetpanel.personas.population import fitted_population
 from streetpanel.personas.sampling import Quotas, panel_generator
 from streetpanel.personas.selection import Where, keep_matching
-from streetpanel.text import several
+from streetpanel.text import folded, several
 
 DEFAULT_PANEL_SIZE = 1000
+Shares = Mapping[str, Mapping[Value, float]]
 
 
 def sample_personas(
@@ -76,11 +81,16 @@ def fit_population(
     return _one_way_tables(population)
 
 
-def build_panel(settings: PanelSettings, n: int | None, seed: int) -> list[Persona]:
-    """The people of a study. With no `n`: 1,000 sampled ones, or everyone in a personas file."""
+def build_panel(
+    settings: PanelSettings, n: int | None, seed: int, shares: Shares | None = None
+) -> list[Persona]:
+    """The people of a study. With no `n`: 1,000 sampled ones, or everyone in a personas file.
+
+    `shares` has the groups that a calibration was fitted to. They are the margins of sampled
+    people in any attribute that the user's own files do not give.
+    """
     if settings.personas is None:
-        size = DEFAULT_PANEL_SIZE if n is None else n
-        return sample(_population(settings), size, seed, settings.where, settings.quotas)
+        return _sampled(settings, DEFAULT_PANEL_SIZE if n is None else n, seed, shares or {})
     listed = read_respondents(settings.personas, settings.include_columns)
     people = keep_matching(listed.as_they_are(settings.personas), settings.where)
     people = without_identifiers(people, settings.include_columns, str(settings.personas))
@@ -95,10 +105,21 @@ def build_panel(settings: PanelSettings, n: int | None, seed: int) -> list[Perso
     return [people[at] for at in sorted(chosen)]
 
 
+def _sampled(settings: PanelSettings, n: int, seed: int, shares: Shares) -> list[Persona]:
+    population, census = _population(settings), Census()
+    own = {stands_for(name) or folded(name) for name in population.values() if settings.source}
+    for name, groups in shares.items():
+        if (stands_for(name) or folded(name)) not in own:
+            census = census.with_margin(name, groups)
+    if not census.tables:
+        return sample(population, n, seed, settings.where, settings.quotas)
+    return CensusPopulation(census, population).sample(n, seed, settings.where, settings.quotas)
+
+
 def _fitted_to(source: str | Path, include_columns: str | Sequence[str]) -> Population:
     """Fitted to respondents, or to a table of their counts."""
     included = several(include_columns)
-    people, credit, weighted_by, weights = read_respondents(source, included)
+    people, credit, weighted_by, weights = read_respondents(source, included, in_each_group=True)
     groups = []
     if weights is not None:
         warn(f"{source}: taking {weighted_by} as weights, to a total of {weights.counts.sum():,}.")
