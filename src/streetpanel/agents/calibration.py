@@ -3,18 +3,28 @@
 import base64
 import json
 import zlib
+from bisect import bisect_left
 from collections.abc import Mapping, Sequence
 from functools import cached_property
-from math import prod
+from math import isnan, prod
 from pathlib import Path
 from statistics import fmean
 from typing import Any, Literal, Self
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, ValidationError, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    NonNegativeInt,
+    PositiveFloat,
+    ValidationError,
+    model_validator,
+)
 
 from streetpanel.agents.understanding import Understanding
 from streetpanel.cache import fingerprint
+from streetpanel.core.responses import Effect
 from streetpanel.errors import StreetpanelError, first_problem
 from streetpanel.files import replacing
 from streetpanel.places.near_duplicates import Likeness, group_of
@@ -23,11 +33,13 @@ from streetpanel.scoring.choice_model import LEFT, RIGHT
 from streetpanel.scoring.reading_fit import Linear, inverse_sd
 from streetpanel.specs_survey import TRAITS
 from streetpanel.survey_engine.questions import Ends
+from streetpanel.text import folded
 
 _MOST_NUMBERS = 20_000_000
 # Keeps a certain answer finite, and makes the lead of a near-certain tie small.
 _FLOOR = 0.005
 UNSEEN = -1
+MOST_POINTS = 101  # of a rating scale
 # Steps either side of zero. Their rounding moves a prediction by about 1% of the images' spread.
 _WEIGHT_STEPS = 7
 FORMAT_VERSION = 3
@@ -115,6 +127,74 @@ class PeopleFold(FilePart):
 
     people: list[str]
     choices: ChoiceParameters
+
+
+class RatingScale(FilePart):
+    """The rating model's parameters, fitted to people's ratings on one question."""
+
+    points: list[float] = Field(min_length=2, max_length=MOST_POINTS)  # the answers, rising
+    cuts: list[float]
+    slope: float = Field(ge=0, le=1000)  # of what is perceived, on an image's utility
+    leniency_sd: float = Field(ge=0, lt=1)
+    error: float = Field(ge=0)  # of the level of all ratings, as these raters are a sample
+    people: int
+
+    @model_validator(mode="after")
+    def _cuts_part_the_points(self) -> Self:
+        rise = all(each == sorted(each) for each in (self.points, self.cuts))
+        if not rise or len(self.cuts) != len(self.points) - 1:
+            raise ValueError("its cuts do not fit its scale")
+        return self
+
+    def mirrored(self) -> Self:
+        """For the reverse question."""
+        points = [self.points[0] + self.points[-1] - point for point in self.points[::-1]]
+        return self.model_copy(update={"points": points, "cuts": [-c for c in self.cuts[::-1]]})
+
+
+class GroupEffect(FilePart):
+    """How one group answers one question, unlike people in general."""
+
+    level: float = Field(0, ge=-20, le=20)  # in the rating model's unit
+    stretch: float = Field(0, ge=-5, le=5)  # of its cuts, as a logarithm
+    slope: float = Field(0, ge=-20, le=20)  # is added to 1, and multiplies an image's utility
+    taste: NonNegativeInt | None = None  # the image model's factor that is added to a utility
+    error: float = Field(0, ge=0)  # of all these together, in logits of utility
+
+    @property
+    def kinds(self) -> list[Effect]:
+        sizes: dict[Effect, bool] = {
+            "level": self.level != 0,
+            "taste": self.taste is not None or self.slope != 0,
+            "scale_use": self.stretch != 0,
+        }
+        return [effect for effect, has in sizes.items() if has]
+
+
+class Attribute(FilePart):
+    """One that `calibrate --by` named."""
+
+    shares: dict[str, PositiveFloat] = Field(min_length=1)  # of people, by their value
+    groups: list[str]
+    edges: list[float] = []  # between the groups, where the values are amounts
+    p: dict[Effect, float] = {}  # the least over the questions, adjusted for their number
+    effects: dict[str, dict[str, GroupEffect]] = {}  # by question and group
+
+    @model_validator(mode="after")
+    def _edges_part_the_groups(self) -> Self:
+        if self.edges and len(self.edges) != len(self.groups) - 1:
+            raise ValueError("its edges do not fit its groups")
+        return self
+
+    def group_of(self, value: object) -> str | None:
+        """None for a value that no group has."""
+        text = f"{value:.15g}" if isinstance(value, int | float) else str(value)
+        if not self.edges:
+            return next((group for group in self.groups if folded(group) == folded(text)), None)
+        try:
+            return None if isnan(float(text)) else self.groups[bisect_left(self.edges, float(text))]
+        except ValueError:
+            return None
 
 
 class ReferenceSurvey(FilePart):
@@ -315,6 +395,8 @@ class Calibration(FilePart):
     choices: ChoiceParameters
     people_folds: list[PeopleFold] = Field(default_factory=list)
     scale: ReferenceSurvey = ReferenceSurvey()
+    ratings: dict[str, RatingScale] = Field(default_factory=dict)  # by question
+    attributes: dict[str, Attribute] = Field(default_factory=dict)
     readings: Readings | None = None
     images: ImageModel | None = None
     pairs: PairModel | None = None
@@ -358,10 +440,17 @@ class Calibration(FilePart):
     @model_validator(mode="after")
     def _tastes_have_their_factors(self) -> Self:
         factors = self.images and len(self.images.folds[0].level) - len(self.images.questions)
+        by_question = [
+            each for named in self.attributes.values() for each in named.effects.values()
+        ]
+        own = {each.taste for groups in by_question for each in groups.values()} - {None}
+        shared = (factors or 0) - len(own)  # these follow the groups' own
+        fits = shared >= 0 and own == set(range(len(own)))
         for choices in (self.choices, *(fold.choices for fold in self.people_folds)):
             groups = [group for groups in choices.tastes.values() for group in groups.values()]
-            if any(len(loadings) != factors for group in groups for loadings in group.values()):
-                raise ValueError("its tastes do not fit its image model")
+            fits &= all(len(loadings) == shared for group in groups for loadings in group.values())
+        if not fits:
+            raise ValueError("its tastes do not fit its image model")
         return self
 
 

@@ -6,6 +6,8 @@ question's factors come from the other questions, and the direction of everyone'
 set aside: a group that only ties more, or is smaller, differs along that one.
 """
 
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -50,19 +52,35 @@ def attributes_by_person(humans: Responses, votes: pd.DataFrame, ballots: Ballot
     return people if humans.knows_participants else people[[]]
 
 
+def in_their_groups(
+    ballots: Ballots, people: pd.DataFrame, groups: Mapping[str, pd.Series]
+) -> tuple[Ballots, pd.DataFrame]:
+    """With each vote's `groups` as attributes. Whoever voted in several has a habit in each."""
+    if not groups:
+        return ballots, people
+    keys = pd.DataFrame(groups).set_axis(ballots.person).rename_axis("participant")
+    person = keys.groupby(["participant", *groups], dropna=False).ngroup().to_numpy()
+    own = keys.iloc[np.unique(person, return_index=True)[1]]
+    people = pd.concat([people.iloc[own.index].set_axis(own.index), own], axis=1)
+    return replace(ballots, person=person), people.reset_index(drop=True)
+
+
 def tie_attributes(
-    people: pd.DataFrame, person: Ints, question: Ints, tied: Flags
+    people: pd.DataFrame, person: Ints, question: Ints, tied: Flags, shown: Sequence[str] = ()
 ) -> tuple[list[TieAttribute], dict[str, float]]:
     """Those that pass an F test on people's tie shares, given those before; and every p value.
 
     An effect is shrunk by 1 - 1/F, which is the share of it that is not chance (James-Stein).
+    Those that are `shown` already have passed a test of their own.
     """
     ties = np.asarray(tied, float)
     usual = np.bincount(question, ties) / np.bincount(question)
     share = np.bincount(person, ties - usual[question]) / np.bincount(person)
     kept, p_values, known = [], {}, np.ones((len(people), 1))
-    for name in (*PLANNED, *FURTHER):
-        if name not in people or (columns := _columns(people[name])).empty:
+    for name in filter(people.__contains__, dict.fromkeys((*shown, *PLANNED, *FURTHER))):
+        values = people[name]
+        columns = pd.get_dummies(values, dtype=float) if name in shown else _columns(values)
+        if columns.empty:
             continue
         wider = np.column_stack([known, columns])
         (before, rank_before), (after, rank) = _residual(known, share), _residual(wider, share)
@@ -70,7 +88,7 @@ def tie_attributes(
             continue
         f = max(before - after, 0) / (rank - rank_before) / (after / (len(share) - rank))
         p_values[name] = p = float(fdtrc(rank - rank_before, len(share) - rank, f))
-        if p < (_TIES_PLANNED if name in PLANNED else _TIES_FURTHER):
+        if f > 1 if name in shown else p < (_TIES_PLANNED if name in PLANNED else _TIES_FURTHER):
             kept.append(TieAttribute(name, columns, 1 - 1 / f))
             known = wider
     return kept, p_values

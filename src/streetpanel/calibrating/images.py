@@ -1,6 +1,6 @@
 """Fitting a model's readings or role-play to people's utilities, also without each fold."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -22,6 +22,7 @@ from streetpanel.agents.calibration import (
 )
 from streetpanel.agents.single.described import DESCRIBED_R
 from streetpanel.agents.single.panel import covariance
+from streetpanel.calibrating.effects import fit_effects
 from streetpanel.calibrating.people import HumanFit, people_folds, with_tastes
 from streetpanel.core.ballots import codes
 from streetpanel.core.responses import Responses
@@ -31,7 +32,7 @@ from streetpanel.places.near_duplicates import first_alike, likeness
 from streetpanel.places.photos import Photo
 from streetpanel.scoring.arrays import Floats, Ints
 from streetpanel.scoring.choice_model import CHOICES, EQUAL
-from streetpanel.scoring.reading_fit import Linear, Prior, Targets, fit_readings, inverse_sd
+from streetpanel.scoring.reading_fit import Linear, Prior, Targets, fit_readings, inverse_sd, joined
 from streetpanel.survey_engine.questions import Ends
 
 FOLDS = 10
@@ -43,6 +44,7 @@ _SHARE_OF_A_GUESS, _SD_OF_SHARES = 1 - DESCRIBED_R**2, 0.3  # unexplained, over 
 _BEYOND_THE_USUAL = 1.15
 _ODDER_BY = 2.5  # logits: twelve times the odds of nearly the oddest photo
 _FEWEST_ANSWERS = 20
+_PARTS_OF_AN_ENCODER, _FEWEST_FEATURES = 6, 500  # tastes follow the last part
 
 
 @dataclass(frozen=True)
@@ -64,12 +66,15 @@ class ReadPhotos:
     asked_as: Mapping[str, Mapping[str, object]] = field(default_factory=dict)  # to be stored
 
 
-def calibration_of_readings(photos: ReadPhotos, humans: Responses, people: HumanFit) -> Calibration:
+def calibration_of_readings(
+    photos: ReadPhotos, humans: Responses, people: HumanFit, scant: Collection[str] = ()
+) -> Calibration:
     # Tastes are weights on factors, which only features predict.
     by_taste = photos.features.shape[1] > 0
     choices = with_tastes(people.choices, humans, people) if by_taste else people.choices
     folds = people_folds(humans, people, by_taste)
     has_tastes = any(each.tastes for each in (choices, *(fold.choices for fold in folds)))
+    effects = fit_effects(humans, people, scant, photos.rows if by_taste else None)
     asked = zip(people.questions, photos.prompts, photos.readings.swapaxes(0, 1), strict=True)
     ranges = {
         name: QuestionReadings(prompts=prompts, covariance=covariance(readings[None]).tolist())
@@ -81,7 +86,9 @@ def calibration_of_readings(photos: ReadPhotos, humans: Responses, people: Human
         scale=people.scale,
         people_folds=folds,
         readings=Readings(photos=len(photos.rows), models=photos.model_names, questions=ranges),
-        images=fit_images(photos, people, has_tastes),
+        images=fit_images(photos, people, has_tastes, effects.tastes),
+        **({"ratings": effects.ratings} if effects.ratings else {}),
+        **({"attributes": effects.attributes} if effects.attributes else {}),
     )
 
 
@@ -92,7 +99,9 @@ def photo_folds(likenesses: list[str]) -> Ints:
     return np.random.default_rng(0).permutation(len(distinct))[index] % FOLDS
 
 
-def fit_images(photos: ReadPhotos, people: HumanFit, with_factors: bool) -> ImageModel:
+def fit_images(
+    photos: ReadPhotos, people: HumanFit, with_factors: bool, tastes: Sequence[Targets] = ()
+) -> ImageModel:
     fold, city = photo_folds(photos.likenesses), _city_folds(photos, people)
     by_fold = [fold == index for index in np.unique(fold)]
     by_city = [city == index for index in np.unique(city[city >= 0])]
@@ -107,8 +116,9 @@ def fit_images(photos: ReadPhotos, people: HumanFit, with_factors: bool) -> Imag
             if photos.prior:
                 fitted = fit(photos.readings, photos.features)[~held_out]
                 levels[held_out] = np.nanmean(fitted, axis=0)
+            fit = joined([fit, *(_taste(each, held_out, photos) for each in tastes)])
             if with_factors:
-                fit = _with_factors(fit, held_out, photos, people)
+                fit = joined([fit, _factors(held_out, photos, people)])
             left_out = np.array(photos.likenesses)[held_out].tolist()
             folds.append(Fold.of(left_out, fit, mean.array(), sd.array()))
             advance(1)
@@ -152,20 +162,27 @@ def fit_without(held_out: np.ndarray, photos: ReadPhotos, people: HumanFit) -> L
     )
 
 
-def _with_factors(
-    fit: Linear, held_out: np.ndarray, photos: ReadPhotos, people: HumanFit
-) -> Linear:
+def _factors(held_out: np.ndarray, photos: ReadPhotos, people: HumanFit) -> Linear:
     """From features alone, since a study may not ask the questions that make up the factors."""
     factors = people.factors[photos.rows[~held_out]]
     targets = Targets(factors, np.full(factors.shape, _FACTOR_NOISE))
     no_readings = np.zeros((*factors.shape, photos.readings.shape[-1]))
     covariance = (1 - _FACTOR_NOISE) * np.eye(factors.shape[1])
-    own = fit_readings(no_readings, photos.features[~held_out], targets, covariance)
-    return Linear(
-        np.concatenate([fit.level, own.level]),
-        np.concatenate([fit.slopes, own.slopes]),
-        np.concatenate([fit.weights, own.weights], axis=1),
-    )
+    return fit_readings(no_readings, photos.features[~held_out], targets, covariance)
+
+
+def _taste(departures: Targets, held_out: np.ndarray, photos: ReadPhotos) -> Linear:
+    """From the encoder's last layers, which hold what is in a photo, and not its light or wear."""
+    targets, count = departures.of(photos.rows[~held_out]), photos.features.shape[1]
+    end = count - len(photos.captions)
+    late = np.arange(count) >= (end - max(end // _PARTS_OF_AN_ENCODER, _FEWEST_FEATURES))
+    late[end:] = False
+    features = photos.features[~held_out][:, late]
+    no_readings = np.zeros((*targets.utility.shape, photos.readings.shape[-1]))
+    fit = fit_readings(no_readings, features, targets, targets.covariance())
+    weights = np.zeros((count, len(fit.level)))
+    weights[late] = fit.weights
+    return Linear(-features.mean(axis=0) @ fit.weights, fit.slopes, weights)
 
 
 def _city_folds(photos: ReadPhotos, people: HumanFit) -> Ints:

@@ -17,12 +17,15 @@ from streetpanel.agents.calibration import (
     Trend,
     respondent_key,
 )
+from streetpanel.calibrating.attributes import Named
 from streetpanel.calibrating.groups import (
     attributes_by_person,
     fit_tastes,
+    in_their_groups,
     taste_factors,
     tie_attributes,
 )
+from streetpanel.calibrating.ratings import FEWEST_REPEATS, NOISE_OF_A_RATING
 from streetpanel.core.answers import Answers, by_question
 from streetpanel.core.ballots import Ballots, Ratings
 from streetpanel.core.responses import Responses
@@ -39,8 +42,7 @@ from streetpanel.specs_survey import TRAITS
 
 _LOWEST_LOG_THRESHOLD = -20  # where nobody tied
 _WIDEST_SPREAD = 4
-# The share of a lone rating's variance that is noise, where too few are repeated to show it.
-_NOISE_OF_A_RATING, _FEWEST_REPEATS, _LONGEST_SCALE = 0.75, 10, 10
+_LONGEST_SCALE = 10
 _PEOPLE_FOLDS = 5
 _FEWEST_FOR_HABITS = 20  # people with several votes
 _FEWEST_TO_STANDARDISE = 10  # ratings, to tell a rater's own use of the scale
@@ -60,6 +62,7 @@ class HumanFit:
     targets: Targets
     information: Floats  # by question: of one comparison, or NaN where the noise is unknown
     factors: Floats  # by image: the directions along which groups' tastes differ, if they do
+    named: Mapping[str, Named] = field(default_factory=dict)
     tastes_of_scores: dict[str, Any] = field(default_factory=dict)  # the same in every fold
 
 
@@ -77,18 +80,19 @@ def fit_people(
     questions: Sequence[str],
     usual: ChoiceParameters,
     scant: Collection[str] = (),
+    named: Mapping[str, Named] | None = None,
 ) -> HumanFit:
     """What the answers can't show is taken from `usual`.
 
     The `scant` questions have too few answers or people for their agreement to show the spread.
     """
-    answered = answers_of(humans)
+    answered, named = answers_of(humans), named or {}
     asked = [answered[question] for question in questions]
     images = pd.Index(np.unique(np.concatenate([judged_images(answers) for answers in asked])))
     assumed = {a.question: _assumed_spread(a, usual) for a in asked if a.question in scant}
-    others = from_votes(humans, [name for name in questions if name not in assumed], usual)
+    others = from_votes(humans, [name for name in questions if name not in assumed], usual, named)
     spreads = {name: assumed.get(name, others.of(name).spread) for name in questions}
-    choices = from_votes(humans, questions, usual, spreads) if assumed else others
+    choices = from_votes(humans, questions, usual, named, spreads) if assumed else others
     utility, noise, counts = np.full((3, len(images), len(questions)), np.nan)
     fitted = {}
     for index, answers in enumerate(asked):
@@ -115,7 +119,9 @@ def fit_people(
     information = np.where(is_counted, precision / np.maximum(total, 1), np.nan)
     factors = taste_factors(targets)
     source = humans.credit.removeprefix("Derived from ") if humans.credit else humans.name
-    return HumanFit(source, choices, scale, images, list(questions), targets, information, factors)
+    return HumanFit(
+        source, choices, scale, images, list(questions), targets, information, factors, named
+    )
 
 
 def _assumed_spread(answers: Answers, usual: ChoiceParameters) -> float:
@@ -149,10 +155,10 @@ def people_folds(humans: Responses, people: HumanFit, by_taste: bool) -> list[Pe
         left_out = humans.votes["participant"].isin(voters["participant"][fold == index])
         rest = replace(humans, votes=humans.votes[~left_out])
         try:
-            choices = from_votes(rest, people.questions, people.choices)
+            choices = from_votes(rest, people.questions, people.choices, people.named)
         except StreetpanelError:  # too few votes are left to show the spread
             spreads = {name: each.spread for name, each in people.choices.questions.items()}
-            choices = from_votes(rest, people.questions, people.choices, spreads)
+            choices = from_votes(rest, people.questions, people.choices, people.named, spreads)
         choices = choices.model_copy(
             update={"questions": people.choices.questions | choices.questions}
         )
@@ -169,6 +175,7 @@ def from_votes(
     humans: Responses,
     questions: Sequence[str],
     usual: ChoiceParameters,
+    named: Mapping[str, Named] | None = None,
     spreads: Mapping[str, float] | None = None,
 ) -> ChoiceParameters:
     votes = humans.votes[humans.votes["question"].isin(questions)]
@@ -177,7 +184,15 @@ def from_votes(
     ballots = Ballots.of(votes)
     question, asked = pd.factorize(votes["question"])
     people = attributes_by_person(humans, votes, ballots)
-    kept, p_values = tie_attributes(people, ballots.person, question, ballots.choice == EQUAL)
+    count, tying = len(people), {}
+    for name, each in (named or {}).items():
+        if any(effect == "tie_rate" for _, effect in each.shown):
+            tying[name] = each.groups(name, humans, votes)
+    ballots, people = in_their_groups(
+        ballots, people.drop(columns=list(tying), errors="ignore"), tying
+    )
+    tied = ballots.choice == EQUAL
+    kept, p_values = tie_attributes(people, ballots.person, question, tied, list(tying))
     columns = np.column_stack([np.empty((len(people), 0)), *(each.columns for each in kept)])
     voted_again = (np.bincount(ballots.person) > 1).sum()
     shows_habits = EQUAL in ballots.choice and voted_again >= _FEWEST_FOR_HABITS
@@ -199,14 +214,14 @@ def from_votes(
     effects, trends, raw = {}, {}, iter(fit.effects)
     for each in kept:
         shrunk = {str(level): each.share_kept * float(next(raw)) for level in each.columns}
-        if each.name in TRAITS:
+        if each.name in TRAITS and each.name not in tying:
             trends[each.name] = Trend(centre=people[each.name].mean(), slope=shrunk[each.name])
         else:
             effects[each.name] = shrunk
     thresholds = np.maximum(fit.log_threshold, _LOWEST_LOG_THRESHOLD)
     return ChoiceParameters(
         votes=len(votes),
-        people=len(people) if humans.knows_participants else 0,
+        people=count if humans.knows_participants else 0,
         questions={
             name: QuestionChoices(spread=spread, log_threshold=threshold)
             for name, spread, threshold in zip(asked, fit.spread, thresholds, strict=True)
@@ -281,7 +296,7 @@ def _of_scores(scores: pd.DataFrame) -> pd.DataFrame:
     """Whole numbers on a short scale are single ratings, whatever their column is called."""
     score = scores["score"].dropna()
     are_ratings = (score == score.round()).all() and score.max() - score.min() <= _LONGEST_SCALE
-    return scores.assign(noise=_NOISE_OF_A_RATING * score.var() if are_ratings else 0.0)
+    return scores.assign(noise=NOISE_OF_A_RATING * score.var() if are_ratings else 0.0)
 
 
 def _means(ratings: Ratings) -> pd.DataFrame:
@@ -289,6 +304,6 @@ def _means(ratings: Ratings) -> pd.DataFrame:
     if np.median(np.bincount(ratings.person)) >= _FEWEST_TO_STANDARDISE:
         rating = standardised_ratings(rating, ratings.person)
     by_image = pd.Series(rating).groupby(ratings.images[ratings.image])
-    is_repeated = len(rating) - by_image.ngroups >= _FEWEST_REPEATS
-    within = by_image.var().mean() if is_repeated else _NOISE_OF_A_RATING * rating.var()
+    is_repeated = len(rating) - by_image.ngroups >= FEWEST_REPEATS
+    within = by_image.var().mean() if is_repeated else NOISE_OF_A_RATING * rating.var()
     return pd.DataFrame({"score": by_image.mean(), "noise": within / by_image.count()})

@@ -81,8 +81,11 @@ def with_taught(
         return base.model_copy(update={"images": images})
     # Tastes are weights on the factors of the fit that goes.
     choices = base.choices.model_copy(update={"tastes": {}})
+    of_groups: dict[str, object] = {"attributes": {}} if base.attributes else {}
     images = ImageModel(**dict(fit) | {"questions": questions, "folds": [new]})
-    return base.model_copy(update={"images": images, "choices": choices, "people_folds": []})
+    return base.model_copy(
+        update={"images": images, "choices": choices, "people_folds": []} | of_groups
+    )
 
 
 def _expected_of_people(fit: ImageModel, r: float) -> Linear:

@@ -1,7 +1,7 @@
 """What an agent's answers rest on, in sentences for a report and in figures for analysis."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
 import numpy as np
 
@@ -18,6 +18,7 @@ from streetpanel.personas.persona import known_attributes
 from streetpanel.personas.selection import attribute_named
 from streetpanel.report.teaching import assumed_of_teacher, taught_questions
 from streetpanel.report.understanding import DESCRIBED, taste_of
+from streetpanel.survey_engine.questions import RatingQuestion
 from streetpanel.survey_engine.study import Study
 
 _NO_TIES = -10  # a log threshold
@@ -101,21 +102,27 @@ def _of_single(agent: SingleAgent) -> Assumptions:
     study, panel = agent.study, agent.panels[0]
     people, asked = panel.people, {(each.table, each.form) for each in study.asked}
     tastes = _tastes(panel)
-    effects: list[tuple[str, Effect]] = [(name, "taste") for name in tastes]
-    effects += [(name, "tie_rate") for name in people.fitted("tie_rate")]
+    effects: list[tuple[str, Effect]] = [
+        (name, effect)
+        for effect in get_args(Effect)
+        for name in people.fitted(effect, panel.fitted_as)
+    ]
     if plant := study.plant:
         sizes: dict[Effect, float] = {"taste": plant.taste_r, "tie_rate": plant.tie_factor}
         effects += [(name, on) for name in people.planted_by for on in sizes if sizes[on] != 1]
     fitted = [*_about_images(panel), _about_people(study, people, panel.calibration)]
     if tastes:
         fitted.append(
-            f"Tastes differ a little by {' and '.join(tastes)}, along the few qualities on which "
-            "people's did, and by less where the evidence is weak."
+            f"Tastes differ by {' and '.join(tastes)}, as far as photos show where people's did, "
+            "and by less where the evidence is weak."
         )
     if ("votes", "slider") in asked:
         fitted.append(_SLIDERS)
-    assumed = [text for table, text in _ASSUMED.items() if table in dict(asked)]
     questions = list(enumerate(panel.study.questions))
+    fitted += _about_scales(panel)
+    bare = {each.table for each in study.asked if each.table != "ratings"}
+    bare |= {q.table for index, q in questions if not panel.scale(index)}
+    assumed = [text for table, text in _ASSUMED.items() if table in bare]
     return Assumptions(
         fitted,
         [*assumed_of_teacher(panel), *_unfitted(panel), *_about_groups(panel, tastes), *assumed],
@@ -129,7 +136,31 @@ def _of_single(agent: SingleAgent) -> Assumptions:
 
 def _tastes(panel: SinglePanel) -> list[str]:
     """The attributes by which they differ. Only a fitted question has any."""
-    return panel.people.fitted("taste") if any(panel.fitted_as) else []
+    return panel.people.fitted("taste", panel.fitted_as)
+
+
+def _on_scale(panel: SinglePanel) -> list[str]:
+    """The attributes that move a rating, and no vote."""
+    effects: tuple[Effect, ...] = ("level", "scale_use")
+    names = (name for each in effects for name in panel.people.fitted(each, panel.fitted_as))
+    return list(dict.fromkeys(names))
+
+
+def _about_scales(panel: SinglePanel) -> Iterator[str]:
+    for index, question in enumerate(panel.study.questions):
+        if isinstance(question, RatingQuestion) and (scale := panel.scale(index)):
+            by = panel.people.fitted("level", panel.fitted_as[index : index + 1])
+            text = (
+                f"Ratings on {_quoted([question.name])} are fitted to those of {scale.people:,} "
+                f"people: how often each answer is given, and how far raters differ"
+                + (f", also by {all_of(by)}." if by else ".")
+            )
+            if not np.isin(scale.points, question.ratings).all():
+                text += (
+                    f" Theirs ran from {scale.points[0]:g} to {scale.points[-1]:g}, and are "
+                    "stretched over this study's scale."
+                )
+            yield text
 
 
 def _about_people(study: Study, people: PersonaEffects, calibration: Calibration) -> str:
@@ -137,6 +168,8 @@ def _about_people(study: Study, people: PersonaEffects, calibration: Calibration
     votes = f", with {choices.votes:,} votes by {choices.people:,} people" if choices.people else ""
     by_group = f", by {', '.join(groups)}" if groups else ""
     fitted = f"Fitted to {calibration.source}{votes}, on {_quoted(choices.questions)}"
+    if not choices.votes and calibration.ratings and not study.questions_for("votes"):
+        return f"{fitted}."
     if not choices.votes:
         return (
             f"{fitted}, which has no votes. So habits of tying{by_group} are those of SPECS. "
@@ -255,13 +288,15 @@ def about_selected(panel: SinglePanel, personas: Sequence[Persona]) -> Selected:
     names = list(dict.fromkeys(attribute_named(name, known) for name in given))
     tastes = _tastes(panel)
     on_order = list(dict.fromkeys((*tastes, *study.read_as, *people.planted_by)))
-    on_ties = [name for name in people.fitted("tie_rate") if name not in on_order]
+    on_ties = [
+        name for name in people.fitted("tie_rate") if name not in (*on_order, *_on_scale(panel))
+    ]
     order = (
         f"The images' order depends on {all_of(on_order)}."
         if on_order
         else "With this model and these questions, no attribute changes the images' order."
     )
-    idle = [name for name in names if name not in (*on_order, *on_ties)]
+    idle = [name for name in names if name not in (*on_order, *on_ties, *_on_scale(panel))]
     tying = [name for name in names if name in on_ties]
     without_effect = (
         f"Choosing people by {all_of(idle)} has no effect of its own on the scores, since the "

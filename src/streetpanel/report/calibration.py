@@ -1,36 +1,67 @@
 """What `calibrate` and `rate` say of their results."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Mapping
 
 import numpy as np
 import pandas as pd
 
 from streetpanel.agents.calibration import Calibration, ChoiceParameters
+from streetpanel.calibrating.attributes import Named
 from streetpanel.calibrating.groups import FURTHER, MIN_GROUP, PLANNED
-from streetpanel.core.responses import ALL, Responses
+from streetpanel.core.responses import ALL, Effect, Responses
 from streetpanel.errors import all_of, some_of
 from streetpanel.places.unusual import counted_reasons, unusual_in
 from streetpanel.report.understanding import DESCRIBED
+from streetpanel.scoring.methods import MEAN
 
 _FITTED = (*PLANNED, *FURTHER)
 _MOST_NAMED = 30
+_EFFECTS: dict[Effect, str] = {
+    "level": "level",
+    "taste": "taste",
+    "scale_use": "use of the scale",
+    "tie_rate": "ties",
+}
 _Rows = Iterator[tuple[str, str, float | None]]
 
 
-def unknown_attributes(humans: Responses) -> Iterator[str]:
-    if unknown := [name for name in _attributes(humans) if name not in _FITTED]:
-        yield (
-            f"Not fitted: {some_of(unknown, _MOST_NAMED)}. A calibration knows only the attributes "
-            f"{all_of(_FITTED)}. Give a column one of those names, or test it with `subgroups`."
+def unknown_attributes(humans: Responses, named: Collection[str]) -> Iterator[str]:
+    if unknown := [name for name in _attributes(humans) if name not in (*_FITTED, *named)]:
+        yield f"Not fitted: {some_of(unknown, _MOST_NAMED)}. To fit an attribute, name it in --by."
+
+
+def about_attributes(calibration: Calibration, named: Mapping[str, Named]) -> Iterator[str]:
+    """What was found of those that --by named, and what was made of it."""
+    for name, attribute in calibration.attributes.items():
+        tests = all_of([f"{_EFFECTS[effect]} (p = {p:.2g})" for effect, p in attribute.p.items()])
+        effects = [each for groups in attribute.effects.values() for each in groups.values()]
+        fitted = {kind for each in effects for kind in each.kinds if kind != "taste"}
+        fitted |= {"tie_rate"} if name in calibration.choices.threshold_effects else set()
+        fitted |= {"taste"} if any(each.taste is not None for each in effects) else set()
+        found = all_of(
+            [words for effect, words in _EFFECTS.items() if effect in fitted] or ["none"]
         )
+        yield (
+            f"The {len(attribute.groups)} groups of {name} were tested for {tests}. "
+            f"Effects fitted: {found}."
+            if tests
+            else f"The groups of {name} have too few answers to be tested, so no effect is fitted."
+        )
+        if "taste" in {effect for _, effect in named[name].shown} - fitted:
+            yield (
+                f"The groups of {name} rank images differently. Learning how takes --ask single, "
+                "a local model, and 10 photos that several groups judged."
+            )
 
 
-def untested_attributes(humans: Responses, fitted: ChoiceParameters) -> Iterator[str]:
-    known = [name for name in _attributes(humans) if name in _FITTED]
+def untested_attributes(humans: Responses, calibration: Calibration) -> Iterator[str]:
+    fitted, named = calibration.choices, calibration.attributes
+    known = [name for name in _attributes(humans) if name in _FITTED and name not in named]
     if untested := [name for name in known if name not in fitted.evidence]:
         yield (
-            f"Not fitted: {all_of(untested)}. That takes votes with ties by known participants, "
-            f"and two groups of {MIN_GROUP} of them, or {2 * MIN_GROUP} with a trait from 1 to 5."
+            f"Not fitted: {all_of(untested)}. Unless it is named in --by, that takes votes with "
+            f"ties by known participants, and two groups of {MIN_GROUP} of them, or "
+            f"{2 * MIN_GROUP} with a trait from 1 to 5."
         )
     tested = [name for name in known if name not in untested]
     if ties_alone := [name for name in tested if fitted.evidence[name].taste_p is None]:
@@ -43,7 +74,7 @@ def untested_attributes(humans: Responses, fitted: ChoiceParameters) -> Iterator
 def _attributes(humans: Responses) -> list[str]:
     """Without the halves of age, which are made from `age_group`."""
     columns = [
-        *humans.participants,
+        *humans.attribute_names(),
         *(n for by in humans.published["by"].unique() for n in by.split(" x ")),
     ]
     return [
@@ -56,6 +87,9 @@ def about_scale(rated: pd.DataFrame, calibration: Calibration) -> str | None:
     fitted = rated[rated["basis"].isin(["fitted", "out of fold"])]
     if fitted.empty:
         return None
+    if (fitted["method"] == MEAN).all():
+        return "Fitted scores are the mean rating that such people would give, on their own scale."
+    fitted = fitted[fitted["method"] != MEAN]
     return (
         f"Fitted scores are on the scale {fitted['method'].iloc[0]}, and relative to the "
         f"calibration's {calibration.scale.images:,} images. A run's `score` is relative to the "
@@ -121,6 +155,15 @@ def _about_people(calibration: Calibration) -> _Rows:
             yield "taste_sd", group, np.sqrt(np.square([*by_question.values()]).sum(1).mean())
     for attribute, evidence in choices.evidence.items():
         yield from ((parameter, attribute, p) for parameter, p in evidence)
+    for name, scale in calibration.ratings.items():
+        yield from (("rating_slope", name, scale.slope), ("leniency_sd", name, scale.leniency_sd))
+    for attribute, named in calibration.attributes.items():
+        yield from ((f"{effect}_fdr", attribute, p) for effect, p in named.p.items())
+        for question, groups in named.effects.items():
+            for group, effect in groups.items():
+                sizes = effect.model_dump(include={"level", "stretch", "slope"}).items()
+                of = f"{question}, {attribute}: {group}"
+                yield from ((f"group_{part}", of, size) for part, size in sizes if size)
 
 
 def _about_ties(choices: ChoiceParameters) -> _Rows:

@@ -8,6 +8,7 @@ likelihood of the training images. With a `Prior`, it fits what that leaves unex
 few images correct a good guess and do not replace it.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -64,6 +65,15 @@ class Linear:
     def __call__(self, readings: Floats, features: Floats) -> Floats:
         """(images, questions), from (images, questions, models) and (images, features)."""
         return np.asarray(self.level + (readings * self.slopes).sum(-1) + features @ self.weights)
+
+
+def joined(fits: Sequence[Linear]) -> Linear:
+    """With the outputs of all."""
+    return Linear(
+        np.concatenate([fit.level for fit in fits]),
+        np.concatenate([fit.slopes for fit in fits]),
+        np.concatenate([fit.weights for fit in fits], axis=1),
+    )
 
 
 @dataclass(frozen=True)

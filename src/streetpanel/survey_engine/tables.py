@@ -27,7 +27,12 @@ from streetpanel.survey_engine.outline import (
     UNFINISHED,
     Outline,
 )
-from streetpanel.survey_engine.questions import CHOICE_COLUMNS, TABLE_OF, AnswerTable
+from streetpanel.survey_engine.questions import (
+    CHOICE_COLUMNS,
+    TABLE_OF,
+    AnswerTable,
+    RatingQuestion,
+)
 from streetpanel.survey_engine.schema import answers, calls, failures, trials, visits
 from streetpanel.survey_engine.store import CHECK, STANDING_FAILURE, Store
 
@@ -101,7 +106,13 @@ def vote_codes(store: Store, before_round: int | None = None) -> Ints:
 def _ratings_table(store: Store, excluded: bool) -> pd.DataFrame:
     """participant, question, image, rating."""
     columns = (*_WHO, _LEFT_IMAGE.label("image"), answers.c.value.label("rating"))
-    return _answers(store, "ratings", excluded, columns, _TIMING).astype({"rating": int})
+    table = _answers(store, "ratings", excluded, columns, _TIMING)
+    rating = table["rating"].to_numpy(float, copy=True)
+    for question in Outline.of(store).questions:
+        if isinstance(question, RatingQuestion) and question.values:
+            own = (table["question"] == question.name).to_numpy()
+            rating[own] = np.interp(rating[own], question.points, question.values)
+    return table.assign(rating=rating)
 
 
 def _choices_table(store: Store, excluded: bool) -> pd.DataFrame:

@@ -1,6 +1,6 @@
-"""`calibrate`: fit a model to people's votes or scores."""
+"""`calibrate`: fit a model to people's votes, ratings or scores."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +11,7 @@ from streetpanel.agents.role_play import pair_prompts
 from streetpanel.agents.single import probes
 from streetpanel.agents.single.views import fit_for_views
 from streetpanel.agents.understanding import not_understood
+from streetpanel.calibrating.attributes import named_attributes
 from streetpanel.calibrating.images import ReadPhotos, calibration_of_readings, fit_pairs
 from streetpanel.calibrating.people import (
     HumanFit,
@@ -23,9 +24,10 @@ from streetpanel.core.outputs import OwnFile, OwnFolder
 from streetpanel.core.responses import Responses
 from streetpanel.datasets.conditions import Conditions
 from streetpanel.errors import StreetpanelError, all_of
-from streetpanel.messages import say, warn
+from streetpanel.messages import say, tell, warn
 from streetpanel.places.near_duplicates import likeness
 from streetpanel.report.calibration import (
+    about_attributes,
     calibration_table,
     unknown_attributes,
     untested_attributes,
@@ -47,6 +49,7 @@ def calibrate(
     *,
     against: str | Path | pd.DataFrame | Responses = "specs",
     out: str | Path,
+    by: str | Sequence[str] | None = None,
     columns: Mapping[str, str] | None = None,
     codes: Mapping[str, str] | None = None,
     key: str | Path | pd.DataFrame | None = None,
@@ -97,6 +100,8 @@ def calibrate(
     `source` has the photos: a folder, a study.toml, or "specs". `against` has people's votes,
     ratings or scores of them, and is read with `columns`, `codes`, `key`, `keep`, `participants`
     and `images`, as by `read_votes`. `force` replaces a file that `calibrate` did not write.
+    `by` names attributes of those people, whose effects on level, taste and use of the scale are
+    fitted as far as the answers show them.
 
     The other parameters are those of `run`. With `ask="pair"`, `n` personas (by default 20) vote on
     random pairs, in a run beside `out`. A setting that the fit has no use for is named.
@@ -116,11 +121,14 @@ def calibrate(
     if humans.synthetic:
         raise StreetpanelError(f"{humans.name} is synthetic. Give --against people's answers.")
     judged = judged_photos(source, humans, n, settings)
-    for note in unknown_attributes(humans):
+    named = named_attributes(humans, by, judged.questions, seed or 0)
+    for note in unknown_attributes(humans, named):
         warn(note)
     say_understanding(judged.survey, with_fits=False)
-    people = fit_people(humans, judged.questions, Calibration.shipped().choices, judged.scant)
-    if not people.choices.votes:
+    people = fit_people(
+        humans, judged.questions, Calibration.shipped().choices, judged.scant, named
+    )
+    if not people.choices.votes and not humans.ratings["question"].isin(judged.questions).any():
         warn(
             "There are no votes, so people's habits of tying are those of SPECS. Unless the scores "
             "are Q with their comparisons, so is the spread of the scores that `rate` gives."
@@ -131,13 +139,15 @@ def calibrate(
     else:
         read = read_photos(judged, people)
         check_direction(judged.survey.panel, read, people, "the answers")
-        calibration = calibration_of_readings(read, humans, people)
+        calibration = calibration_of_readings(read, humans, people, judged.scant)
         calibration = fit_for_views(calibration, judged.survey.panel)
         _require_more_than_a_guess(calibration, judged)
     if taste_of := _whose(humans, judged):
         calibration = calibration.model_copy(update={"taste_of": taste_of})
-    for note in untested_attributes(humans, calibration.choices):
+    for note in untested_attributes(humans, calibration):
         warn(note)
+    for finding in about_attributes(calibration, named):
+        tell(finding)
     with file.filling() as draft:
         calibration.save(draft)
     say(f"Wrote {out}. Use it with --calibration, and the same model and prompts.")
@@ -185,12 +195,14 @@ def _of_role_play(
     survey, rows = judged.survey, people.images.get_indexer(judged.images)
     votes = run_prepared(survey, folder).votes
     prompts = pair_prompts(survey.study, survey.agent)
+    attributes = {name: each.attribute for name, each in people.named.items()}
     return Calibration.new(
         source=people.source,
         choices=people.choices,
         scale=people.scale,
         people_folds=people_folds(humans, people, by_taste=False),
         pairs=fit_pairs(votes, survey.photos, rows, people, survey.study.model, prompts),
+        **({"attributes": attributes} if attributes else {}),
     )
 
 

@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 
 import pandas as pd
 
-from streetpanel.agents.single.expected import expected_scores
+from streetpanel.agents.single.expected import SHARE_COLUMN, expected_scores
 from streetpanel.agents.single.views import view_scores
 from streetpanel.core.outputs import OwnFile
 from streetpanel.errors import RunStopped, StreetpanelError, suggest
@@ -25,6 +25,7 @@ from streetpanel.report.teaching import (
     with_teacher_r,
 )
 from streetpanel.report.understanding import about_taste, say_understanding, taste_of
+from streetpanel.scoring.methods import MEAN
 from streetpanel.scoring.q import Q_METHODS
 from streetpanel.survey_engine.cluster import open_executor
 from streetpanel.survey_engine.postgres import parsed
@@ -103,9 +104,10 @@ def rate(
     """The score that people would give each image of a folder or a study.toml. No vote is drawn.
 
     Returns `image, question, score, ...`: the Q, from 0 to 10, that an image would get among the
-    calibration's images, with a 95% interval from `low` to `high`. `scale` is "q" or "q-published";
-    the default is that of the calibration's human scores. A panorama too has one row a question,
-    with its views' scores in `view_front`, `view_right`, `view_back` and `view_left`.
+    calibration's images, with a 95% interval from `low` to `high`. Where people gave ratings, it is
+    the mean rating on their scale, with each answer's share. `scale` is "q", "q-published" or
+    "mean"; the default is that of the calibration's human scores. A panorama too has one row a
+    question, with its views' scores in `view_front`, `view_right`, `view_back` and `view_left`.
 
     With `out`, the table is written there, the same call resumes, and a cap holds over all starts.
     `force` replaces a file that `rate` did not write.
@@ -114,8 +116,8 @@ def rate(
     trials, fieldwork and role-play are named as not used.
     """
     settings = study_keywords(locals())
-    if scale is not None and scale not in Q_METHODS:
-        raise StreetpanelError(f"There is no scale '{scale}'. {suggest(scale, Q_METHODS)}")
+    if scale is not None and scale not in (known := (*Q_METHODS, MEAN)):
+        raise StreetpanelError(f"There is no scale '{scale}'. {suggest(scale, known)}")
     if store and parsed(store) and not out:
         raise StreetpanelError("With --store, give --out too: the work is found again by it.")
     with open_executor(scheduler) as executor:
@@ -152,7 +154,8 @@ def _rate(
             reasons = reasons_of(survey.photos, panel.reader.flaws())
     except RunStopped as stop:
         raise RunStopped(f"{stop} The same command then resumes.") from None
-    table = table.assign(**flag_columns(table["image"], reasons))[_COLUMNS].join(views)
+    shares = [name for name in table if name.startswith(SHARE_COLUMN)]
+    table = table.assign(**flag_columns(table["image"], reasons))[_COLUMNS + shares].join(views)
     table = with_teacher_r(table, teacher_r(panel))
     if taste := taste_of(panel):
         table["taste_of"] = table["question"].map(taste)

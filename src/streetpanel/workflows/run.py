@@ -288,7 +288,7 @@ def _record_expected(survey: Survey, store: Store) -> None:
         return
     if not any(map(survey.panel.quality, range(len(study.questions)))):
         return
-    table = expected_scores(survey.panel)
+    table = expected_scores(survey.panel, survey.calibration.scale.method)
     table = table[table["basis"].isin(["fitted", "out of fold"]) & table["question"].isin(voted)]
     scores = table["score"].astype(object).where(table["score"].notna(), None)  # JSON has no NaN
     store.record(

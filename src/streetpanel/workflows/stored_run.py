@@ -16,6 +16,7 @@ from streetpanel.files import RUN_DB
 from streetpanel.messages import warn
 from streetpanel.places.unusual import flag_columns
 from streetpanel.survey_engine.outline import IMAGE_PATHS, UNUSUAL, Outline
+from streetpanel.survey_engine.questions import RatingQuestion
 
 if TYPE_CHECKING:
     from streetpanel.survey_engine.store import Store
@@ -59,7 +60,7 @@ def responses_in(store: Store, compact: bool = False) -> Responses:
     return replace(
         design,
         votes=answers["votes"],
-        ratings=answers["ratings"].astype({"rating": float}),
+        ratings=answers["ratings"],
         choices=answers["choices"],
         participants=participants_table(store),  # after the answers, as people may be arriving
         images=_images(store, design.images),
@@ -77,7 +78,7 @@ def design_of_run(folder: Path) -> Responses | None:
 
 def _design(folder: Path, outline: Outline) -> Responses:
     images = pd.DataFrame({"image": outline.photos}, dtype="str")
-    points = {q.name: q.options(False) for q in outline.questions if q.table == "ratings"}
+    points = {q.name: q.ratings for q in outline.questions if isinstance(q, RatingQuestion)}
     return Responses(
         name=folder.resolve().name,
         scales={name: Scale(float(own[0]), float(own[-1])) for name, own in points.items()},
@@ -136,8 +137,11 @@ def as_written(
         ends = pd.DataFrame(responses.scales.values(), list(responses.scales), ["low", "high"])
         table = table.join(ends.add_prefix("scale_"), on="question")
         numbers = ["rating", "scale_low", "scale_high"]
-        is_whole = (table[numbers] % 1 == 0).all(axis=None)
-        return table.astype(dict.fromkeys(numbers, int if is_whole else float))
+        return (
+            table
+            if (table[numbers] % 1).any(axis=None)
+            else table.astype(dict.fromkeys(numbers, int))
+        )
     if name != "votes":
         return table
     design = {}

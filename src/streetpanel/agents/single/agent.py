@@ -16,6 +16,7 @@ from streetpanel.agents.calibration import Calibration, respondent_key
 from streetpanel.agents.hosted.costs import CostEstimate, total_estimate
 from streetpanel.agents.hosted.session import Session
 from streetpanel.agents.single.panel import SinglePanel, Voters
+from streetpanel.agents.single.raters import places_on
 from streetpanel.errors import StreetpanelError
 from streetpanel.personas import Persona
 from streetpanel.scoring import scales
@@ -23,6 +24,7 @@ from streetpanel.scoring.arrays import Floats, Ints
 from streetpanel.scoring.choice_model import probabilities
 from streetpanel.survey_engine.design import Design
 from streetpanel.survey_engine.executor import Executor, shards_of
+from streetpanel.survey_engine.questions import RatingQuestion
 from streetpanel.survey_engine.runner import answer_draws
 from streetpanel.survey_engine.store import Store
 from streetpanel.survey_engine.study import Study
@@ -151,6 +153,11 @@ class _Choosing:
             case "votes", "slider":
                 positions = scales.slider_positions(difference, threshold, habit, draws)
                 return probabilities(difference, threshold), positions
+            case "ratings", _ if voters.raters and isinstance(asked, RatingQuestion):
+                expected = np.nan_to_num(voters.expected_utility(person, trials.images[:, 0]))
+                point = voters.raters.points(person, expected, habit, draws)
+                at = places_on(voters.raters.scale, asked.ratings)[point]
+                return np.nan, np.asarray(options)[at]
             case "ratings", "points" | "slider":
                 at = scales.ratings(utility[:, 0], voters.spread, habit, draws, range(len(options)))
                 return np.nan, np.asarray(options)[at]

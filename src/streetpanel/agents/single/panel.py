@@ -13,12 +13,14 @@ from streetpanel.agents.calibration import (
     UNSEEN,
     Calibration,
     Quality,
+    RatingScale,
     Readings,
     Taught,
 )
 from streetpanel.agents.single.described import DESCRIBED_R, weight_of_captions
 from streetpanel.agents.single.fits import fit_of, require_no_other_fit
 from streetpanel.agents.single.persona_effects import PersonaEffects
+from streetpanel.agents.single.raters import Raters
 from streetpanel.agents.single.reader import Kinds, Reader, Seen
 from streetpanel.agents.understanding import Understanding
 from streetpanel.errors import StreetpanelError
@@ -46,10 +48,12 @@ class Voters:
     key: str | None  # the question's name among the calibration's choice parameters
     utilities: Floats  # (kinds, photos)
     planted_utilities: Floats | None  # the same, for those in whom a taste was planted
+    slopes: Floats  # by person: what the shared utility is multiplied by
     tastes: Floats  # (types of persona, factors)
     factors: Floats  # (photos, factors)
     spread: float
     attenuation: float
+    raters: Raters | None  # if people rated this question
 
     def expected_utility(self, person: Ints, image: Ints) -> Floats:
         """The best guess at how people like these see the images. NaN for an unread one."""
@@ -58,7 +62,7 @@ class Voters:
             planted = self.planted_utilities[self.kind[person], image]
             shared = np.where(self.people.planted[person], planted, shared)
         turn = self.tastes[self.people.type[person]] * self.factors[image]
-        return np.asarray(shared + turn.sum(axis=-1))
+        return np.asarray(self.slopes[person] * shared + turn.sum(axis=-1))
 
     def utility(self, person: Ints, image: Ints) -> Floats:
         """What a vote is drawn from: about a mean of zero, and flattened by the model's error."""
@@ -234,18 +238,33 @@ class SinglePanel:
     def voters(self, question: int) -> Voters:
         if question not in self._voters:
             tastes = self.people.tastes(self.fitted_as[question], self.factors.shape[1])
+            used = tastes.any(axis=0)
             self._voters[question] = Voters(
                 people=self.people,
                 kind=self.kinds.of,
                 key=self.key(question),
                 utilities=self.utilities[question],
                 planted_utilities=self._planted_utilities(question),
-                tastes=self.sign(question) * tastes,
-                factors=self.factors,
+                slopes=1 + self.people.summed("slope", self.fitted_as[question]),
+                tastes=self.sign(question) * tastes[:, used],
+                factors=self.factors[:, used],
                 spread=self.spread(question),
                 attenuation=attenuation(self.error(question) or 0),
+                raters=self._raters(question),
             )
         return self._voters[question]
+
+    def scale(self, question: int) -> RatingScale | None:
+        """That on which people rated it, if they did."""
+        scale = self.calibration.ratings.get(self.fitted_as[question] or "")
+        return scale.mirrored() if scale and self.sign(question) < 0 else scale
+
+    def _raters(self, question: int) -> Raters | None:
+        if (scale := self.scale(question)) is None:
+            return None
+        name = self.fitted_as[question]
+        level, stretch = (self.people.summed(part, name) for part in ("level", "stretch"))
+        return Raters(scale, self.sign(question) * level, stretch, self.error(question) or 0)
 
     def spread(self, question: int) -> float:
         """The standard deviation of true utilities, among images like those that people judged."""

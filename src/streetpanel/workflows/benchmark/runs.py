@@ -154,6 +154,7 @@ def _scores_note(part: Part) -> str:
 
 def _scores(part: Part) -> dict[str, list[object]]:
     """As `rate` gives them, for a panel of the real respondents."""
-    table = expected_scores(part.survey.panel, personas=len(part.replay.people))
+    panel = part.survey.panel
+    table = expected_scores(panel, panel.calibration.scale.method, len(part.replay.people))
     table = table[_SCORES].astype(object)
     return dict(table.where(table.notna(), None).to_dict("list"))

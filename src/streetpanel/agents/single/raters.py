@@ -1,0 +1,51 @@
+"""A panel's answers on a rating scale that was fitted to people's."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import ndtri
+
+from streetpanel.agents.calibration import RatingScale
+from streetpanel.scoring.arrays import Floats, Ints
+from streetpanel.scoring.rating_model import chances, stretched
+
+
+@dataclass(frozen=True, eq=False)
+class Raters:
+    """Methods take people's indices, and the utilities that they are expected to see."""
+
+    scale: RatingScale
+    level: Floats  # by person, as is the stretch of their cuts
+    stretch: Floats
+    error: float  # of a utility
+
+    def chances(self, person: int, utility: Floats, error: float) -> Floats:
+        """(images, points), for a real person with this persona, if utilities have this error."""
+        mean, sd = self._mean(person, utility), np.hypot(1, self.scale.slope * error)
+        return chances(stretched(np.array(self.scale.cuts), self.stretch[person]), mean, sd)
+
+    def points(self, person: Ints, utility: Floats, leniency: Floats, uniform: Floats) -> Ints:
+        """`leniency` is a standard normal for each rater. The model's error adds to the noise."""
+        scale, cuts = self.scale, np.array(self.scale.cuts)
+        noise = np.sqrt(1 - scale.leniency_sd**2 + (scale.slope * self.error) ** 2)
+        seen = self._mean(person, utility) + scale.leniency_sd * leniency + noise * ndtri(uniform)
+        return np.searchsorted(
+            cuts - cuts.mean(), (seen - cuts.mean()) / np.exp(self.stretch[person])
+        )
+
+    def _mean(self, person: Ints | int, utility: Floats) -> Floats:
+        return np.asarray(self.scale.slope * utility + self.level[person])
+
+
+def places_on(scale: RatingScale, asked: Sequence[float]) -> Ints:
+    """For each of people's points, its place among those of a study's question.
+
+    That is the same rating if the question has them all, and else the same part of the way up.
+    """
+    points = np.array(scale.points)
+    if np.isin(points, asked).all():
+        return np.searchsorted(asked, points)
+    if len(points) == len(asked):
+        return np.arange(len(points))
+    return np.round((points - points[0]) / np.ptp(points) * (len(asked) - 1)).astype(np.int64)
