@@ -25,7 +25,6 @@ from streetpanel.calibrating.groups import (
     taste_factors,
     tie_attributes,
 )
-from streetpanel.calibrating.ratings import FEWEST_REPEATS, NOISE_OF_A_RATING
 from streetpanel.core.answers import Answers, by_question
 from streetpanel.core.ballots import Ballots, Ratings
 from streetpanel.core.responses import Responses
@@ -34,7 +33,7 @@ from streetpanel.scoring.arrays import Floats
 from streetpanel.scoring.bradley_terry import fit_utilities
 from streetpanel.scoring.choice_fit import NoSpread, fit_choices
 from streetpanel.scoring.choice_model import EQUAL, normal_nodes
-from streetpanel.scoring.mean_rating import standardised_ratings
+from streetpanel.scoring.mean_rating import FEWEST_REPEATS, NOISE_OF_A_RATING, standardised_ratings
 from streetpanel.scoring.q import Q_METHODS
 from streetpanel.scoring.reading_fit import Targets
 from streetpanel.scoring.score_curve import ScoredSurvey, matching_survey

@@ -16,6 +16,7 @@ from streetpanel.calibrating.attributes import Shrunk, shrunk
 from streetpanel.core.ballots import Ratings
 from streetpanel.core.responses import Scale
 from streetpanel.scoring.arrays import Floats, Ints
+from streetpanel.scoring.mean_rating import NOISE_OF_A_RATING, shared_covariance
 from streetpanel.scoring.rating_model import (
     chances,
     latent_correlation,
@@ -24,9 +25,7 @@ from streetpanel.scoring.rating_model import (
     surprises,
 )
 
-# The share of a lone rating's variance that is noise, where too few are repeated to show it.
-NOISE_OF_A_RATING, FEWEST_REPEATS = 0.75, 10
-_USUAL_LENIENCY = 0.2  # as a share of that variance, where nobody rated twice
+_USUAL_LENIENCY = 0.2  # as a share of the variance, where nobody rated twice
 _LEAST_SHARE = 0.02  # of the variance: the floor of the images' part, and of the noise
 _MOST_LABELS = 11
 _UNSEEN_POINT = 0.25  # as a count of answers, so that no point of the scale is impossible
@@ -156,16 +155,8 @@ def _added(effects: Mapping[str, Shrunk], grouped: Mapping[str, Grouped], count:
 
 def _shared(z: Floats, same: Ints, other: Ints, shares: Floats) -> float | None:
     """The correlation of two answers that have this in common and not the other, if enough do."""
-    both = pd.factorize(same * (other.max() + 1) + other)[0]
-
-    def products(values: Floats) -> float:
-        return float(
-            np.sum(np.bincount(same, values) ** 2) - np.sum(np.bincount(both, values) ** 2)
-        )
-
-    if both.max() - len(np.unique(same)) + 1 < FEWEST_REPEATS:
-        return None
-    return latent_correlation(shares, products(z) / products(np.ones(len(z))))
+    covariance = shared_covariance(z, same, other)
+    return None if covariance is None else latent_correlation(shares, covariance)
 
 
 def _by_others(

@@ -101,10 +101,13 @@ def _prior(
             weights[:, index] = directions @ alike
         elif understood and understood.basis == "text":
             slopes[index] = 0
-    if related:  # the captions alone are directions too, of a smaller size than the fits
-        count = len(related.model.captions)
-        size = np.sqrt(_SHARE_OF_CAPTIONS * (features @ directions).var(axis=0).mean())
-        alone = np.zeros((features.shape[1], count))
-        alone[-count:] = np.diag(size * inverse_sd(features[:, -count:].var(axis=0)))
-        directions = np.hstack([directions, alone])
-    return Prior(slopes, weights, directions)
+    return Prior(slopes, weights, likely_directions(related, features) if related else directions)
+
+
+def likely_directions(related: Related, features: Floats) -> Floats:
+    """The related fits, and their captions alone at a smaller size. `features` end in those."""
+    fits, count = related.standardised(related.model.linear().weights), len(related.model.captions)
+    size = np.sqrt(_SHARE_OF_CAPTIONS * (features @ fits).var(axis=0).mean())
+    alone = np.zeros((features.shape[1], count))
+    alone[-count:] = np.diag(size * inverse_sd(features[:, -count:].var(axis=0)))
+    return np.hstack([fits, alone])

@@ -197,11 +197,18 @@ class Features:
     by_question: bool
     """Whether each column holds another rater's scores on the question that it is named for."""
     synthetic: bool
+    embedding: pd.DataFrame | None = None
+    """Where the photos themselves were read: what they show, with a total variance of about 1."""
+
+    def own(self, question: str) -> list[str]:
+        """The column of scores on this very question, if there is one."""
+        return [
+            name for name in self.table if self.by_question and folded(name) == folded(question)
+        ]
 
     def of(self, question: str) -> pd.DataFrame:
         """The scores on this very question if there are any, and otherwise every column."""
-        own = [name for name in self.table if self.by_question and folded(name) == folded(question)]
-        return (self.table[own] if own else self.table).dropna(how="all")
+        return self.table[self.own(question) or list(self.table)].dropna(how="all")
 
 
 def features_in(table: pd.DataFrame, images: pd.Index, place: str) -> Features:

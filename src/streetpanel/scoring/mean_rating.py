@@ -5,6 +5,9 @@ import numpy as np
 from streetpanel.scoring.arrays import Floats, Ints
 from streetpanel.scoring.scores import Scores
 
+# The share of a lone rating's variance that is noise, where too few are repeated to show it.
+NOISE_OF_A_RATING, FEWEST_REPEATS = 0.75, 10
+
 
 def mean_ratings(image: Ints, rating: Floats, images: int, weights: Floats | None = None) -> Scores:
     counts = np.bincount(image, minlength=images)
@@ -12,6 +15,20 @@ def mean_ratings(image: Ints, rating: Floats, images: int, weights: Floats | Non
     totals = np.bincount(image, rating if weights is None else rating * weights, images)
     means = totals / np.where(sizes > 0, sizes, np.nan)
     return Scores(means, counts, {"method": "mean"})
+
+
+def shared_covariance(centred: Floats, same: Ints, other: Ints) -> float | None:
+    """Of two ratings with the same image and another rater, or the reverse. None if few are."""
+    both = np.unique(same * (other.max() + 1) + other, return_inverse=True)[1]
+    if both.max() + 1 - np.count_nonzero(np.bincount(same)) < FEWEST_REPEATS:
+        return None
+
+    def products(values: Floats) -> float:
+        return float(
+            sum(sign * np.sum(np.bincount(by, values) ** 2) for sign, by in ((1, same), (-1, both)))
+        )
+
+    return products(centred) / products(np.ones(len(centred)))
 
 
 def standardised_ratings(rating: Floats, person: Ints) -> Floats:

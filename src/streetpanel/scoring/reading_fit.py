@@ -19,7 +19,7 @@ from streetpanel.scoring.arrays import Floats
 _LEAST_SHARE = 0.03  # of a question's variance: the floor of its signal, and of its noise
 _PAIRS_TO_HALVE = 10  # a correlation from this few images counts by half
 # With a prior. Variances are in units of a question's own.
-_SHARE_OF_DIRECTIONS = 0.45  # of what features explain
+SHARE_OF_DIRECTIONS = 0.45  # of what features explain
 _SLOPE_SD = 0.25
 _USUAL_VARIANCES, _LOG_SD_OF_VARIANCES = (0.45, 0.25), 0.7
 
@@ -113,7 +113,7 @@ def fit_readings(
         utility = np.where(known, utility - guess, 0)
         read, read_factor = _SLOPE_SD * read, _SLOPE_SD * read_factor
         along = centred @ prior.directions
-        stretch = _SHARE_OF_DIRECTIONS / (1 - _SHARE_OF_DIRECTIONS) / _size(along @ along.T)
+        stretch = SHARE_OF_DIRECTIONS / (1 - SHARE_OF_DIRECTIONS) / _size(along @ along.T)
         kernel += stretch * along @ along.T
     explained, unexplained = _likeliest(kernel, read, utility, noise, known, together, bool(prior))
 

@@ -124,11 +124,13 @@ def rate(
         study, controls = study_and_controls(source, n, settings, "rate")
         inputs = (source, *study.files)
         file = OwnFile(out, "rate", force=force, inputs=inputs) if out else None
-        return _rate(prepare_study(study, controls, executor, fewest_photos=1), file, scale, store)
+        return rate_prepared(
+            prepare_study(study, controls, executor, fewest_photos=1), file, scale, store
+        )
 
 
-def _rate(
-    survey: Survey, file: OwnFile | None, scale: str | None, store: str | None
+def rate_prepared(
+    survey: Survey, file: OwnFile | None = None, scale: str | None = None, store: str | None = None
 ) -> pd.DataFrame:
     study, panel = survey.study, survey.panel
     kept = file.path.with_name(f"{file.path.name}.progress") if file else None

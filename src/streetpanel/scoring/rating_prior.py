@@ -1,0 +1,196 @@
+"""Mean ratings, drawn towards what the images' features predict (Fay and Herriot 1979).
+
+A rating is the image's true mean, plus the rater's leniency, plus noise. The true means follow a
+ridge regression, or they don't. Both are fitted, and each counts by its posterior probability
+(Hoeting et al. 1999), so that features which the ratings contradict drop out.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import softmax
+
+from streetpanel.scoring.arrays import Floats, Ints
+from streetpanel.scoring.mean_rating import NOISE_OF_A_RATING, shared_covariance
+
+# As shares of the true means' variance: what features explain, and what is left. Each has a
+# log-normal prior, which matters only where ratings are few.
+_SHARES = np.geomspace(0.01, 2, 12)
+_USUAL_EXPLAINED, _USUAL_LEFT, _LOG_SD = 0.45, 0.25, 0.7
+_USUAL_R = 0.55  # of a score on the same question, with the true means
+_SLOPE_SD = 0.2
+_UNRELATED = 0.1  # how often such a score is of use in some other way, as when it is reversed
+_LEAST_BELIEF = 0.2
+_LEAST_SHARE = 0.02  # of the ratings' variance, for that of the images and for the noise
+_LEVEL_SD = 10  # of the mean of all images, in standard deviations of the true means
+_ROUNDS = 20
+
+
+@dataclass(frozen=True)
+class PriorFit:
+    """By row of the features."""
+
+    score: Floats
+    deviation: Floats
+    """NaN where too few images were rated twice to show the noise."""
+    explained: float
+    """The share of the true means' variance that features predict."""
+    worth: float
+    """How many ratings of an image tell as much as its features do."""
+
+
+class _Measured(NamedTuple):
+    """What the ratings alone say, less their overall mean. An unrated image has no precision."""
+
+    means: Floats
+    precision: Floats
+    level: float
+    level_variance: float
+    spread: float
+    noise: float  # the variance of one rating about its image's true mean
+    knows_noise: bool
+
+
+class _Posterior(NamedTuple):
+    evidence: float
+    mean: Floats
+    variance: Floats
+    unexplained: float
+
+
+def fit_rating_prior(
+    person: Ints,
+    image: Ints,
+    rating: Floats,
+    features: Floats,
+    guess: Floats | None = None,
+    belief: float = 0.5,
+    weights: Floats | None = None,
+) -> PriorFit | None:
+    """None if the ratings do not bear the features out. `belief` is the chance that they will.
+
+    `features` has a row for each image, of zeros where it has none, and a total variance near 1.
+    `guess` is a standardised score on the same question. `weights` are by person.
+    """
+    if not np.ptp(rating):
+        return None
+    own = np.ones(len(rating)) if weights is None else weights[person]
+    measured = _measured(person, image, rating, own, len(features))
+    bare = np.zeros(len(features))
+    fits = [_posterior(measured, features[:, :0], bare, usual_left=1)]
+    chances = [1 - belief]
+    if guess is not None:
+        columns = np.column_stack([features, guess * _SLOPE_SD / _USUAL_EXPLAINED**0.5])
+        fits.append(_posterior(measured, columns, _USUAL_R * guess, _USUAL_LEFT))
+        chances.append(belief * (1 - _UNRELATED))
+        features = np.column_stack([features, guess])
+    fits.append(_posterior(measured, features, bare, 1 - _USUAL_EXPLAINED))
+    chances.append(1 - sum(chances))
+    shares = softmax(np.log(chances) + [fit.evidence for fit in fits])
+    before, after = fits[0].unexplained, shares @ [fit.unexplained for fit in fits]
+    if 1 - shares[0] < _LEAST_BELIEF or after >= before:
+        return None
+    mean = shares @ [fit.mean for fit in fits]
+    variance = shares @ [fit.variance + (fit.mean - mean) ** 2 for fit in fits]
+    deviation = np.sqrt(variance * measured.spread**2 + measured.level_variance)
+    return PriorFit(
+        measured.level + mean * measured.spread,
+        deviation if measured.knows_noise else np.full(len(mean), np.nan),
+        explained=float(1 - after / before),
+        worth=float((1 / after - 1 / before) * measured.noise / measured.spread**2),
+    )
+
+
+def _measured(person: Ints, image: Ints, rating: Floats, weight: Floats, images: int) -> _Measured:
+    level = float(np.average(rating, weights=weight))
+    centred = rating - level
+    total = float(rating.var())
+    shown = shared_covariance(rating - rating.mean(), image, person)
+    of_images = total * (1 - NOISE_OF_A_RATING) if shown is None else shown
+    of_images = float(np.clip(of_images, _LEAST_SHARE * total, (1 - _LEAST_SHARE) * total))
+    of_people = shared_covariance(rating - rating.mean(), person, image) or 0
+    of_people = float(np.clip(of_people, 0, (1 - _LEAST_SHARE) * (total - of_images)))
+    noise = total - of_images - of_people
+
+    # Each rater's leniency, by backfitting the mixed model.
+    counts, answers = np.bincount(image, minlength=images), np.bincount(person)
+    doubt = of_people * noise / (noise + of_people * answers)
+    leniency = np.zeros(len(answers))
+    for _ in range(_ROUNDS):
+        means = np.bincount(image, centred - leniency[person], images) / (
+            counts + noise / of_images
+        )
+        leniency = np.bincount(person, centred - means[image]) * doubt / noise
+    leniency -= np.average(leniency[person], weights=weight)
+
+    # One person's repeats of an image are no further opinions.
+    pairs, pair = np.unique(person * images + image, return_inverse=True)
+    squares = np.bincount(pair, weight) ** 2 * (noise + doubt[pairs // images])
+    sizes = np.bincount(image, weight, images)
+    precision = sizes**2 / np.maximum(np.bincount(pairs % images, squares, images), 1e-300)
+    means = np.bincount(image, weight * (centred - leniency[person]), images) / np.maximum(
+        sizes, 1e-300
+    )
+    voices = np.bincount(person, weight) / weight.sum()
+    spread = of_images**0.5
+    return _Measured(
+        *(means / spread, precision * of_images, level, of_people * (voices @ voices), spread),
+        noise=total - of_images,
+        knows_noise=shown is not None,
+    )
+
+
+def _posterior(
+    measured: _Measured, features: Floats, guess: Floats, usual_left: float
+) -> _Posterior:
+    """Averaged over the two variances for the evidence, and at their posterior means for the rest."""
+    rated = measured.precision > 0
+    seen, left_over = features[rated], (measured.means - guess)[rated]
+    # Most images have one of a few precisions, so the features are multiplied out once for each.
+    steps, step = np.unique(np.log(measured.precision[rated]).round(1), return_inverse=True)
+    blocks = (
+        np.column_stack([seen[step == at], np.ones((step == at).sum())]) for at in range(len(steps))
+    )
+    grams = np.array([block.T @ block for block in blocks])
+    columns = np.column_stack([seen, np.ones(len(seen))])
+
+    def trust_of(left: float) -> tuple[Floats, Floats]:
+        trust = 1 / (left + np.exp(-steps))
+        return trust[step], np.tensordot(trust, grams, 1)
+
+    evidence = np.empty((len(_SHARES), len(_SHARES)))
+    for row, left in enumerate(_SHARES):
+        trust, gram = trust_of(left)
+        pull = columns.T @ (trust * left_over)
+        # The level is integrated out first, and then the weights along their principal axes.
+        level = gram[-1, -1] + _LEVEL_SD**-2
+        sizes, axes = np.linalg.eigh(
+            gram[:-1, :-1] - np.outer(gram[-1, :-1], gram[-1, :-1]) / level
+        )
+        along, sizes = (pull[:-1] - gram[-1, :-1] * pull[-1] / level) @ axes, sizes.clip(0)
+        plain = np.sum(np.log(trust) - trust * left_over**2) + pull[-1] ** 2 / level - np.log(level)
+        gains = along**2 / (sizes + 1 / _SHARES[:, None]) - np.log1p(_SHARES[:, None] * sizes)
+        evidence[row] = (plain + gains.sum(axis=1)) / 2
+    unusual = [
+        np.log(softmax(-((np.log(_SHARES / usual) / _LOG_SD) ** 2) / 2))
+        for usual in (usual_left, _USUAL_EXPLAINED)
+    ]
+    evidence += unusual[0][:, None] + unusual[1]
+    chances = softmax(evidence)
+    left, explained = chances.sum(axis=1) @ _SHARES, chances.sum(axis=0) @ _SHARES
+
+    trust, gram = trust_of(left)
+    doubt = np.linalg.inv(gram + np.diag([*[1 / explained] * seen.shape[1], _LEVEL_SD**-2]))
+    everyone = np.column_stack([features, np.ones(len(features))])
+    predicted = guess + everyone @ (doubt @ (columns.T @ (trust * left_over)))
+    error = np.sum(everyone @ doubt * everyone, axis=1)
+    kept = 1 / (1 + left * measured.precision)  # of the prediction
+    # As for an image that was left out, which is what the features are worth.
+    afresh = error[rated] / np.maximum(1 - trust * error[rated], 1e-6)
+    return _Posterior(
+        float(evidence.max() - np.log(chances.max())),
+        kept * predicted + (1 - kept) * measured.means,
+        kept * left + kept**2 * error,
+        float(left + afresh.mean()),
+    )
