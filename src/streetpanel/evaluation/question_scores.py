@@ -9,11 +9,14 @@ import pandas as pd
 from streetpanel.core.answers import MIN_COMPARISONS, Answers
 from streetpanel.core.ballots import Ballots, Ratings, Rows
 from streetpanel.scoring.arrays import Floats, Ints
-from streetpanel.scoring.methods import BRADLEY_TERRY, MULTINOMIAL
+from streetpanel.scoring.methods import BRADLEY_TERRY, MEAN, MULTINOMIAL
 from streetpanel.scoring.q import Q_METHODS
+from streetpanel.scoring.rating_prior import fit_rating_prior
+from streetpanel.scoring.reading_fit import inverse_sd
 from streetpanel.scoring.reliability import effective_raters, half_sample_margins
 from streetpanel.scoring.scores import Z_95, Scores
 from streetpanel.scoring.true_skill import multinomial_trueskill
+from streetpanel.scoring.utility_prior import FeatureScale
 
 UNSAMPLED = "the model's own deviation"
 FEW_ANSWERS, FEW_PEOPLE = "none: too few answers", "none: too few raters"
@@ -25,6 +28,8 @@ _FEWEST_SAMPLES, _MOST_SAMPLES = 20, 200
 # Past this many votes, a model's own standard deviation stands in for resampling.
 _MOST_VOTES_RESAMPLED = {"trueskill": 300_000, MULTINOMIAL: 100_000, BRADLEY_TERRY: 300_000}
 _MOST_REPEATS = 2  # an image's votes for each of its raters
+# The chance that a prior is of use, before any rating is seen. A table may hold anything.
+_BELIEF_IN_PHOTOS, _BELIEF_IN_A_TABLE = 0.8, 0.2
 
 
 @dataclass(frozen=True)
@@ -108,24 +113,75 @@ def score_answers(answers: Answers, effort: Effort, *, mend: bool = True) -> Sco
     return Scored(rows, dict(scores.settings), bool(arrays.misranked.any()))
 
 
-def score_utilities(
-    answers: Answers, effort: Effort, features: pd.DataFrame | None = None, synthetic: bool = False
-) -> Scored:
-    """Bradley-Terry. `features` are indexed by image, and count as much as the votes bear out."""
+class Predictors(NamedTuple):
+    """What a prior has for one question. Tables are indexed by image."""
+
+    table: pd.DataFrame
+    is_own: bool
+    """Whether that is one column: another rater's scores on this very question."""
+    embedding: pd.DataFrame | None = None
+    synthetic: bool = False
+
+    def joined(self) -> tuple[pd.DataFrame, int]:
+        """With the embedding in so many last columns."""
+        if self.embedding is None:
+            return self.table, 0
+        return self.table.join(self.embedding.add_prefix(" ")), self.embedding.shape[1]
+
+
+def score_with_prior(answers: Answers, effort: Effort, prior: Predictors) -> Scored:
+    """It counts as much as the answers bear out. Without that, the scores are as without it."""
+    if answers.ballots:
+        scored = score_utilities(answers, effort, prior)
+        is_diluted = prior.embedding is not None and not scored.settings["prior_worth"]
+        return (
+            score_utilities(answers, effort, prior._replace(embedding=None))
+            if is_diluted
+            else scored
+        )
+    ratings, (table, scaled) = answers.arrays, prior.joined()
+    assert isinstance(ratings, Ratings)
+    images = ratings.images.append(table.index.difference(ratings.images))
+    values = table.reindex(images).to_numpy(float)
+    covered, guess = ~np.isnan(values).all(axis=1), None
+    if prior.is_own:
+        own, values = pd.Series(values[:, 0]), values[:, 1:]
+        guess = np.nan_to_num((own - own.mean()) * inverse_sd(own.var(ddof=0)))
+    belief = _BELIEF_IN_A_TABLE if prior.embedding is None else _BELIEF_IN_PHOTOS
+    features = FeatureScale(values[covered], scaled)(values)
+    fit = fit_rating_prior(
+        ratings.person, ratings.image, ratings.rating, features, guess, belief, answers.weights
+    )
+    if fit is None:
+        rows, settings, _ = score_answers(answers, effort)
+        return Scored(rows.assign(prior_worth=0.0), {**settings, "prior_worth": 0})
+    counts = np.bincount(ratings.image, minlength=len(images))
+    scores = Scores(
+        fit.score.clip(*answers.source.scale(answers.question)), counts, {"method": MEAN}
+    )
+    rows = _rows(images, scores, Z_95 * fit.deviation, "the posterior", np.ones(len(images), int))
+    rows.loc[rows["margin"].isna(), "interval"] = FEW_ANSWERS
+    rows["source"] = np.select([~covered, counts > 0], ["ratings", "ratings and prior"], "prior")
+    return _with_worth(rows[covered | (counts > 0)], scores, fit.explained, fit.worth, prior)
+
+
+def score_utilities(answers: Answers, effort: Effort, prior: Predictors | None = None) -> Scored:
+    """Bradley-Terry."""
     # Sparse solvers take as long to import as a small file takes to score.
     from streetpanel.scoring.bradley_terry import fit_utilities, utility_margins
 
     votes = answers.ballots
     assert votes
-    matrix = None if features is None else features.reindex(votes.images).to_numpy(float)
-    fit = fit_utilities(*votes.arguments, features=matrix)
+    features, scaled = prior.joined() if prior else (pd.DataFrame(), 0)
+    matrix = features.reindex(votes.images).to_numpy(float) if prior else None
+    fit = fit_utilities(*votes.arguments, features=matrix, scaled=scaled)
     scores = fit.scores(votes.comparisons())
     if samples := effort.samples(BRADLEY_TERRY):
         margin = utility_margins(fit, *votes.arguments[:3], votes.person, samples, effort.random())
     else:
         margin = _unless_repeated(Z_95 * np.sqrt(fit.deviation**2 + fit.doubt), votes)
     rows = _rows(votes.images, scores, margin, effort.kind(BRADLEY_TERRY), votes.linked)
-    if features is None:
+    if prior is None:
         return Scored(rows, dict(scores.settings))
 
     rows["source"] = np.where(fit.prior.covered & (fit.worth > 0), "votes and prior", "votes")
@@ -135,10 +191,16 @@ def score_utilities(
     predicted = Scores(utilities, never, scores.settings)
     more = _rows(unseen.index, predicted, Z_95 * deviation, "the prior's error", never)
     rows = pd.concat([rows, more.assign(source="prior")], ignore_index=True)
-    worth = fit.worth * (rows["source"] != "votes")
+    return _with_worth(rows, scores, fit.explained, fit.worth, prior)
+
+
+def _with_worth(
+    rows: pd.DataFrame, scores: Scores, explained: float, worth: float, prior: Predictors
+) -> Scored:
+    own = worth * rows["source"].str.endswith("prior")
     return Scored(
-        rows.assign(synthetic=synthetic & (worth > 0), prior_worth=worth),
-        {**scores.settings, "prior_explained": fit.explained, "prior_worth": fit.worth},
+        rows.assign(synthetic=prior.synthetic & (own > 0), prior_worth=own),
+        {**scores.settings, "prior_explained": explained, "prior_worth": worth},
     )
 
 

@@ -113,12 +113,13 @@ def _with_model_error(rows: pd.DataFrame, made: Provenance, question: str) -> pd
 def _with_limits(rows: pd.DataFrame, source: Responses, question: str) -> pd.DataFrame:
     """`low` and `high` in place of `margin`, kept on the scale where it has ends."""
     score, margin, ends = rows["score"], rows["margin"], (-np.inf, np.inf)
-    if (rows["source"] == "ratings").all():
+    if rows["source"].str.startswith("ratings").any():
         scale = source.scale(question)
         # Standardised scores may lie beyond the scale.
         ends = min(scale.low, score.min()), max(scale.high, score.max())
     bounded = rows["method"].isin(list(FROM_0_TO_10))
     least, most = np.where(bounded, 0, ends[0]), np.where(bounded, 10, ends[1])
-    answers = rows["comparisons"].astype(float)
+    # A prior's interval has its width from the model, however few the answers.
+    answers = rows["comparisons"].astype(float).mask(rows["source"].str.endswith("prior"), np.inf)
     _, low, high = within_range(score, score - margin, score + margin, answers, least, most)
     return rows.drop(columns="margin").assign(low=low, high=high)

@@ -40,7 +40,9 @@ def unused(
     seed: int,
 ) -> Iterator[str]:
     """What was given, and reached only some of the questions."""
-    of_ratings = table["source"] == "ratings"
+    of_ratings = table["question"].isin(
+        table["question"][table["source"].str.startswith("ratings")].unique()
+    )
     rated, others = (set(table["question"][rows].unique()) for rows in (of_ratings, ~of_ratings))
     if unscored := set(responses.overall_scores["question"].unique()) - rated - others:
         yield (
@@ -51,9 +53,8 @@ def unused(
         yield "The stated choices are not used. `choices` analyses them."
     if both := others & set(responses.ratings["question"]):
         yield f"The ratings on {listed(both)} are not used beside votes. Use --method {MEAN}."
-    if rated and method not in (None, MEAN):
-        option = "--prior" if prior else method
-        yield f"{option} is for votes, and is not used on {listed(rated)}: ratings get their mean."
+    if rated and method not in (None, MEAN) and not prior:
+        yield f"{method} is for votes, and is not used on {listed(rated)}: ratings get their mean."
     if standardise and others and method != MULTINOMIAL:
         yield f"--standardise is not used on {listed(others)}, which has no ratings to even out."
     if seed and not table["interval"].str.contains("half-samples|simulation").any():
@@ -91,12 +92,14 @@ def notes(table: pd.DataFrame, scored: Mapping[str, Scored]) -> Iterator[str]:
             "the model is from people."
         )
     for question, each in scored.items():
+        is_rated = each.settings["method"] == MEAN
+        kind, unit = ("ratings", "ratings") if is_rated else ("votes", "comparisons")
         if (worth := each.settings.get("prior_worth")) == 0:
-            yield f"{question}: the votes do not bear the prior out, so it was not used."
+            yield f"{question}: the {kind} do not bear the prior out, so it was not used."
         elif worth:
             yield (
                 f"{question}: the prior predicts {each.settings['prior_explained']:.0%} of the "
-                f"variance between images, and is worth {worth:.1f} comparisons of each."
+                f"variance between images, and is worth {worth:.1f} {unit} of each."
             )
 
 

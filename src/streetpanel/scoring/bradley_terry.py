@@ -84,9 +84,10 @@ def fit_utilities(
     *,
     mean: Floats | None = None,
     features: Floats | None = None,
+    scaled: int = 0,
 ) -> Fit:
     """`mean` is a prior mean in logits, taken as given. `features` has a row for each image, of
-    NaN where it has none, and the votes decide how much they count.
+    NaN where it has none, and the votes decide how much they count. `scaled` is as for `FeatureScale`.
     """
     pairs = Pairs.of(left, right, choice, images)
     prior = Prior.around(np.zeros(images) if mean is None else mean)
@@ -96,7 +97,7 @@ def fit_utilities(
         return plain
     comparisons = count_comparisons(left, right, images)
     information = plain.expansion.information(plain.prior)
-    prior = plain.prior.with_features(features, comparisons > 0)
+    prior = plain.prior.with_features(features, comparisons > 0, scaled)
     if prior.evidence(plain.utilities, information) < _LEAST_EVIDENCE:
         return plain
     prior = prior.relearnt(plain.utilities, information)

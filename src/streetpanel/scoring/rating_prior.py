@@ -144,7 +144,7 @@ def _measured(person: Ints, image: Ints, rating: Floats, weight: Floats, images:
 def _posterior(
     measured: _Measured, features: Floats, guess: Floats, usual_left: float
 ) -> _Posterior:
-    """Averaged over the two variances for the evidence, and at their posterior means for the rest."""
+    """The evidence is averaged over the two variances. The rest takes their posterior means."""
     rated = measured.precision > 0
     seen, left_over = features[rated], (measured.means - guess)[rated]
     # Most images have one of a few precisions, so the features are multiplied out once for each.

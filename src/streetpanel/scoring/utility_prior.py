@@ -50,10 +50,10 @@ class Prior:
     def around(cls, mean: Floats) -> Self:
         return cls(mean, np.empty((len(mean), 0)), np.ones(len(mean), bool))
 
-    def with_features(self, features: Floats, compared: NDArray[np.bool_]) -> Self:
+    def with_features(self, features: Floats, compared: NDArray[np.bool_], scaled: int = 0) -> Self:
         """A row of NaN is an image without features. Any other gap takes its column's mean."""
         covered = np.asarray(~np.isnan(features).all(axis=1))
-        scale = FeatureScale(features[covered & compared])
+        scale = FeatureScale(features[covered & compared], scaled)
         return replace(
             self,
             features=scale(features),
@@ -178,10 +178,13 @@ class FeatureScale:
     """Each feature as its value and as its rank, since features such as shares are very skewed.
 
     On the images `seen`, the columns have mean 0 and variances that add up to about 1. A missing
-    value becomes 0.
+    value becomes 0. The last `scaled` features are weighed against each other already, and are
+    only centred.
     """
 
-    def __init__(self, seen: Floats) -> None:
+    def __init__(self, seen: Floats, scaled: int = 0) -> None:
+        seen, ready = np.hsplit(seen, [seen.shape[1] - scaled])
+        self._ready_mean = np.nansum(ready, axis=0) / np.maximum(np.isfinite(ready).sum(axis=0), 1)
         self._varies = np.fmax.reduce(seen, initial=-np.inf) > np.fmin.reduce(seen, initial=np.inf)
         self._axes: Floats | None = None
         if not self._varies.any():
@@ -193,10 +196,14 @@ class FeatureScale:
         self._centres = [np.nanmean(form, axis=0) for form in forms]
         self._sizes = [np.sqrt(2 * np.nanvar(form, axis=0).sum()) for form in forms]
         if 2 * own.shape[1] > _MOST_COLUMNS:
-            sample = self(seen[:: 1 + len(seen) // _ROWS_FOR_COMPONENTS])
+            sample = self._of_raw(seen[:: 1 + len(seen) // _ROWS_FOR_COMPONENTS])
             self._axes = np.linalg.svd(sample, full_matrices=False).Vh[:_MOST_COLUMNS].T
 
     def __call__(self, features: Floats) -> Floats:
+        raw, ready = np.hsplit(features, [len(self._varies)])
+        return np.hstack([self._of_raw(raw), np.nan_to_num(ready - self._ready_mean)])
+
+    def _of_raw(self, features: Floats) -> Floats:
         own = features[:, self._varies]
         if not self._varies.any():
             return own

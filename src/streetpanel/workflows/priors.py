@@ -11,6 +11,7 @@ import pandas as pd
 
 from streetpanel.core.responses import Responses
 from streetpanel.errors import some_of
+from streetpanel.evaluation.question_scores import Predictors
 from streetpanel.evaluation.source_scores import point_scores
 from streetpanel.files import RUN_DB, user_path
 from streetpanel.messages import warn
@@ -33,6 +34,11 @@ def prior_for(prior: str | Path | pd.DataFrame, source: Responses) -> Features:
     features = read_prior(prior, images, list(questions))
     said(check_ids(images, features.table.index, source.name, "the prior"))
     return features
+
+
+def predictors(features: Features, question: str) -> Predictors:
+    is_own = len(features.own(question)) == 1
+    return Predictors(features.of(question), is_own, features.embedding, features.synthetic)
 
 
 def read_prior(
