@@ -87,7 +87,8 @@ def fit_utilities(
     scaled: int = 0,
 ) -> Fit:
     """`mean` is a prior mean in logits, taken as given. `features` has a row for each image, of
-    NaN where it has none, and the votes decide how much they count. `scaled` is as for `FeatureScale`.
+    NaN where it has none, and the votes decide how much they count.
+    See `FeatureScale` for `scaled`.
     """
     pairs = Pairs.of(left, right, choice, images)
     prior = Prior.around(np.zeros(images) if mean is None else mean)

@@ -15,7 +15,7 @@ from streetpanel.core.responses import Responses
 from streetpanel.datasets.conditions import Conditions
 from streetpanel.errors import StreetpanelError, suggest
 from streetpanel.evaluation.checks import DataCheck
-from streetpanel.evaluation.question_scores import Effort, Scored, score_answers, score_utilities
+from streetpanel.evaluation.question_scores import Effort, Scored, score_answers, score_with_prior
 from streetpanel.evaluation.source_scores import (
     score_table,
     with_even_ratings,
@@ -29,7 +29,7 @@ from streetpanel.workflows.checking import (
     say_unused_people,
     with_unusual,
 )
-from streetpanel.workflows.priors import prior_for
+from streetpanel.workflows.priors import predictors, prior_for
 from streetpanel.workflows.sources import read_votes
 
 if TYPE_CHECKING:
@@ -195,9 +195,8 @@ def _by_method(
     features = None if prior is None else prior_for(prior, source)
     scored = {}
     for question, answers in by_question(source, method).items():
-        if features and answers.ballots:
-            own = features.of(question)
-            scored[question] = score_utilities(answers, effort, own, features.synthetic)
+        if features and answers.arrays:
+            scored[question] = score_with_prior(answers, effort, predictors(features, question))
         elif answers.arrays or asked in (None, source.published_method):
             scored[question] = score_answers(answers, effort, mend=asked is None)
     return scored
