@@ -16,6 +16,7 @@ from streetpanel.messages import warn
 from streetpanel.personas.categories import as_label, counterparts, spans, stands_for
 from streetpanel.personas.copula import Floats
 from streetpanel.personas.persona import Value
+from streetpanel.text import folded, words
 
 ADULT = 18
 UNKNOWN = ""
@@ -46,6 +47,26 @@ class CensusTable(NamedTuple):
             totals[cell[at]] = totals.get(cell[at], 0) + share
         return dict(sorted(totals.items()))
 
+    def divided(self, attribute: str, name: str, shares: Mapping[str, float]) -> CensusTable:
+        """With that attribute's categories split into those of `name`, by their `shares`."""
+        at, own = self.attributes.index(attribute), self.margin(attribute)
+        if attribute == name and own.keys() <= shares.keys():
+            return self
+        parts = counterparts([*own], [*shares], stands_for(name, shares))
+        claims = Counter(part for each in parts.values() for part in each)
+        if odd := [c for c in own if max(map(claims.__getitem__, parts[c]), default=0) != 1]:
+            raise StreetpanelError(
+                f"{self.place} has {attribute} '{odd[0]}', which does not fit {name} in another "
+                "table of the census. Give both the same categories, or ones that nest."
+            )
+        sizes = {category: sum(shares[part] for part in each) for category, each in parts.items()}
+        cells = {
+            (*cell[:at], part, *cell[at + 1 :]): share * shares[part] / sizes[cell[at]]
+            for cell, share in self.shares.items()
+            for part in parts[cell[at]]
+        }
+        return self.of((*self.attributes[:at], name, *self.attributes[at + 1 :]), cells, self.place)
+
     def without(self, attribute: str, labels: Collection[str]) -> CensusTable:
         if attribute not in self.attributes:
             return self
@@ -70,11 +91,40 @@ class Census:
     order: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
     """Likewise, each category's rank from low to high."""
 
+    @classmethod
+    def of(
+        cls,
+        tables: Sequence[CensusTable],
+        same_as: Mapping[str, Mapping[str, Sequence[str]]],
+        order: Mapping[str, Mapping[str, float]],
+    ) -> Census:
+        """Where tables share an attribute, all get its narrowest categories, under their name."""
+
+        def key(table: CensusTable, name: str) -> str:
+            meant = stands_for(name, table.margin(name))
+            is_plain = meant in ("age_group", "gender", "country") and len(words(name)) < 3
+            return meant if meant and is_plain else folded(name)
+
+        tables, forms = list(tables), dict[str, list[tuple[int, str]]]()
+        for at, table in enumerate(tables):
+            for name in table.attributes:
+                forms.setdefault(key(table, name), []).append((at, name))
+        for shared in forms.values():
+            source, finest = max(shared, key=lambda form: len(tables[form[0]].margin(form[1])))
+            shares = tables[source].margin(finest)
+            for at, name in shared:
+                if name == finest or finest not in tables[at].attributes:
+                    tables[at] = tables[at].divided(name, finest, shares)
+        return cls(tuple(tables), same_as, order)
+
     @cached_property
     def margins(self) -> dict[str, dict[str, float]]:
-        """Each from the first table that has it."""
-        firsts = {name: table for table in self.tables[::-1] for name in table.attributes}
-        return {name: firsts[name].margin(name) for name in sorted(firsts)}
+        """Each from the first table that has all its categories."""
+        found: dict[str, dict[str, float]] = {}
+        for table in self.tables:
+            for name in table.attributes:
+                found[name] = max(found.get(name, {}), table.margin(name), key=len)
+        return dict(sorted(found.items()))
 
     @cached_property
     def meanings(self) -> dict[str, str | None]:
@@ -188,11 +238,6 @@ class Census:
         index: list[int | list[int]] = [0] * len(names)
         for name, labels in zip(table.attributes, zip(*table.shares, strict=True), strict=True):
             codes = {label: at for at, label in enumerate(self.margins[name])}
-            if strange := sorted({*labels} - codes.keys()):
-                raise StreetpanelError(
-                    f"{table.place} has {name} '{strange[0]}', which an earlier table of the "
-                    f"census lacks. Give {name} the same categories in each."
-                )
             index[names.index(name)] = [codes[label] for label in labels]
         array[tuple(index)] = list(table.shares.values())
         return array

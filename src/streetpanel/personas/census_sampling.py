@@ -89,12 +89,8 @@ class CensusPopulation:
         return len(self.census.margins[name]), name
 
     def _links_in(self, stratum: Stratum) -> dict[str, Link]:
-        """A line takes one attribute of the census."""
-        links: dict[int, tuple[str, Link]] = {}
-        for name in self.census.margins:
-            if name != self._country and (link := linked(self.census, name, stratum)):
-                links.setdefault(link.table, (name, link))
-        return dict(links.values())
+        names = (name for name in self.census.margins if name != self._country)
+        return {name: link for name in names if (link := linked(self.census, name, stratum))}
 
     def _kept(self, stratum: Stratum, links: Mapping[str, Link]) -> list[tuple[int, str]]:
         """The population's attributes that cannot contradict the census's."""
@@ -152,7 +148,7 @@ class CensusPopulation:
     def _draw_in(self, home: int, n: int, categories: Codes, rng: np.random.Generator) -> Codes:
         stratum, links = self._strata[home], self._links[home]
         lines = [links[c.attribute].table for c in self._conditionals if c.attribute in links]
-        lines += [at for at in range(len(stratum.tables)) if at not in lines]
+        lines = list(dict.fromkeys([*lines, *range(len(stratum.tables))]))
         factor = np.linalg.cholesky(np.array(stratum.correlations)[np.ix_(lines, lines)])
         noise, rows = rng.standard_normal((len(lines), n)), {}
         for name, given, shares in self._conditionals[len(categories) :]:
@@ -168,6 +164,8 @@ class CensusPopulation:
             order = _along_the_line(link, [*self.census.margins[name]], counts)
             place = _dealt(latent, group, shares[:, order], rng)
             categories[name] = own = order[place]
+            if link.table in rows:
+                continue
             # Each moves to where their category is on the line, and the rest follows from there.
             on = link.rows.any(axis=1)[own]
             row = np.zeros(n, np.int64)

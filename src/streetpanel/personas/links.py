@@ -11,6 +11,7 @@ from streetpanel.personas.categories import Span, as_label, counterparts, ranks,
 from streetpanel.personas.census import Census
 from streetpanel.personas.copula import Floats, Integers, Mask
 from streetpanel.personas.population import Answer, OneWayTable, Stratum, natural_order
+from streetpanel.specs_survey import ATTRIBUTES
 from streetpanel.text import folded
 
 OF_ONE_COUNTRY = ("country", "nationality", "city", "income_bracket", "race_ethnicity")
@@ -44,7 +45,8 @@ def other_forms(census: Census, name: str, stratum: Stratum) -> list[tuple[int, 
             if folded(attribute) == folded(name):
                 found.insert(0, (at, attribute))
             elif meant and meant == stands_for(attribute, labels):
-                found += [(at, attribute)] if census.standing_for(meant) == name else []
+                is_it = name in ATTRIBUTES or name == census.standing_for(meant)
+                found += [(at, attribute)] if is_it else []
             elif not meant and len(stated.intersection(map(folded, labels))) > 1:
                 found.append((at, attribute))
     return found

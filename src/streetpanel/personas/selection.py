@@ -6,9 +6,10 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, field_serializer, model_validator
 
 from streetpanel.errors import StreetpanelError, some_of, suggest
+from streetpanel.files import user_path
 from streetpanel.personas.categories import spans, specs_label, stands_for
 from streetpanel.personas.persona import Persona, Value, known_attributes
 from streetpanel.specs_survey import NUMERIC
@@ -118,6 +119,13 @@ Conditions = dict[str, Annotated[Wanted | list[Wanted], BeforeValidator(_one_val
 _Listed = BeforeValidator(lambda given: [given] if isinstance(given, str) else given)
 
 
+def _tables(given: Any) -> tuple[Any, ...]:
+    tables = given if isinstance(given, list | tuple) else [] if given is None else [given]
+    if not all(isinstance(each, str | Path) or hasattr(each, "to_csv") for each in tables):
+        raise ValueError("give a file or data frame of counts or shares, or a list of them")
+    return tuple(user_path(each) if isinstance(each, str) else each for each in tables)
+
+
 class PanelSettings(BaseModel):
     """Where a panel's people come from. With nothing set, they are like those of SPECS."""
 
@@ -127,17 +135,27 @@ class PanelSettings(BaseModel):
     quotas: dict[str, dict[str, float]] = {}
     source: Path | None = None
     """A population file, or respondents to fit one to."""
+    census: Annotated[tuple[Any, ...], BeforeValidator(_tables)] = ()
+    """Files or data frames, whose shares the sampled people match."""
     personas: Path | None = None
     """A file of the very people to use."""
     include_columns: Annotated[tuple[str, ...], _Listed] = ()
     """Of either file: used although they could identify someone."""
 
+    @property
+    def census_files(self) -> list[Path]:
+        return [table for table in self.census if isinstance(table, Path)]
+
+    @field_serializer("census", when_used="json")
+    def _named(self, tables: tuple[Any, ...]) -> list[str]:
+        return [str(table) if isinstance(table, Path) else "a data frame" for table in tables]
+
     @model_validator(mode="after")
     def _given_people_are_not_sampled(self) -> Self:
-        if self.personas and (self.source or self.quotas):
+        if self.personas and (self.source or self.quotas or self.census):
             raise ValueError(
-                "'personas' names the very people to use, so it cannot go with 'source' or "
-                "'quotas'. To sample people like them, give the file as 'source'"
+                "'personas' names the very people to use, so it cannot go with 'source', 'census' "
+                "or 'quotas'. To sample people like them, give the file as 'source'"
             )
         has_columns = self.personas or (self.source and self.source.suffix.lower() != ".json")
         if self.include_columns and not has_columns:

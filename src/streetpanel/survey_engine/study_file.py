@@ -118,9 +118,9 @@ def _with_paths_from(folder: Path, settings: dict[str, Any]) -> dict[str, Any]:
     def located(key: str, given: Any) -> Any:
         if key in ("population", "questions", "checks") and isinstance(given, dict):
             return _with_paths_from(folder, given)
-        if key in ("images", "questions", "checks") and isinstance(given, list):
+        if key in ("images", "questions", "checks", "census") and isinstance(given, list):
             return [located(key, each) for each in given]
-        is_path = key in _PATHS or (key in ("source", "personas") and given != "specs")
+        is_path = key in (*_PATHS, "census") or (key in ("source", "personas") and given != "specs")
         if is_path and isinstance(given, str):
             return folder / user_path(given)
         return given

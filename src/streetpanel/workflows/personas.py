@@ -8,18 +8,19 @@ import pandas as pd
 from pydantic import ValidationError
 
 from streetpanel.core.outputs import OwnFile
+from streetpanel.datasets.census_files import Sources, read_census
 from streetpanel.datasets.respondents import read_respondents
 from streetpanel.errors import StreetpanelError, first_problem
 from streetpanel.messages import say, warn
 from streetpanel.personas import PanelSettings, Persona, Population, personas_table, sample
-from streetpanel.personas.categories import stands_for
+from streetpanel.personas.categories import specs_label, stands_for
 from streetpanel.personas.census import Census
 from streetpanel.personas.census_sampling import CensusPopulation
 from streetpanel.personas.identifying import without_identifiers
 from streetpanel.personas.persona import Value
 from streetpanel.personas.population import fitted_population
 from streetpanel.personas.sampling import Quotas, panel_generator
-from streetpanel.personas.selection import Where, keep_matching
+from streetpanel.personas.selection import Where, keep_matching, resolve
 from streetpanel.text import folded, several
 
 DEFAULT_PANEL_SIZE = 1000
@@ -34,6 +35,7 @@ def sample_personas(
     where: Where | None = None,
     quotas: Quotas | None = None,
     population: str | Path | None = None,
+    census: Sources | None = None,
     include_columns: str | Sequence[str] = (),
     force: bool = False,
 ) -> pd.DataFrame:
@@ -41,17 +43,19 @@ def sample_personas(
 
     `population` is a population file, or respondents to fit one to. The default is SPECS's.
     `include_columns` names those of theirs to use although they could identify someone.
+    `census` is a file or data frame of counts or shares to match, or a list of them.
     `where` is as {"country": ["Chile", "USA"], "openness": "4..5"}, and `quotas` has shares or
     counts, as {"gender": {"female": 0.6, "male": 0.4}}. `force` lets it replace any file.
     """
-    selection = {"where": where or {}, "quotas": quotas or {}}
+    selection = {"where": where or {}, "quotas": quotas or {}, "census": census}
     try:
         settings = PanelSettings.model_validate(
             {**selection, "source": population, "include_columns": include_columns}
         )
     except ValidationError as error:
         raise StreetpanelError(f"{first_problem(error)}.") from error
-    file = OwnFile(out, "personas", force=force, inputs=[population]) if out else None
+    inputs = [population, *settings.census_files]
+    file = OwnFile(out, "personas", force=force, inputs=inputs) if out else None
     table = personas_table(build_panel(settings, n, seed))
     if file:
         file.write(table)
@@ -106,14 +110,40 @@ def build_panel(
 
 
 def _sampled(settings: PanelSettings, n: int, seed: int, shares: Shares) -> list[Persona]:
-    population, census = _population(settings), Census()
+    population, census = _population(settings), _census(settings)
     own = {stands_for(name) or folded(name) for name in population.values() if settings.source}
     for name, groups in shares.items():
         if (stands_for(name) or folded(name)) not in own:
             census = census.with_margin(name, groups)
     if not census.tables:
         return sample(population, n, seed, settings.where, settings.quotas)
-    return CensusPopulation(census, population).sample(n, seed, settings.where, settings.quotas)
+    # SPECS's countries and cities are not those of a census, unless the user asks for them.
+    is_elsewhere = bool(settings.census) and settings.source is None
+    chosen_by = {*map(folded, (*settings.where, *settings.quotas))}
+    unknown = {"city"} - chosen_by if is_elsewhere else ()
+    people = CensusPopulation(census, population, anywhere=is_elsewhere, unknown=unknown)
+    if settings.census:
+        say(" ".join(people.described(settings.source.name if settings.source else "SPECS")))
+    return people.sample(n, seed, settings.where, settings.quotas)
+
+
+def _census(settings: PanelSettings) -> Census:
+    """Without the children whom `where` does not ask for, and in any country that it names."""
+    if not settings.census:
+        return Census()
+    census = read_census(settings.census)
+    age = census.standing_for("age_group") or ""
+    on_age = {
+        name: wanted for name, wanted in settings.where.items() if folded(name) == folded(age)
+    }
+    wanted = resolve(on_age, {age: [*census.margins.get(age, ())]}).get(age, ())
+    census = census.of_adults([*map(str, wanted)])
+    named = {folded(name): each for name, each in {**settings.quotas, **settings.where}.items()}
+    if "country" in named and not (settings.source or census.standing_for("country")):
+        given = named["country"]
+        countries = map(str, given if isinstance(given, list | dict) else [given])
+        census = census.with_margin("country", {specs_label("country", c): 1 for c in countries})
+    return census
 
 
 def _fitted_to(source: str | Path, include_columns: str | Sequence[str]) -> Population:
@@ -124,6 +154,8 @@ def _fitted_to(source: str | Path, include_columns: str | Sequence[str]) -> Popu
     if weights is not None:
         warn(f"{source}: taking {weighted_by} as weights, to a total of {weights.counts.sum():,}.")
         groups = list(itertools.compress(people, weights.people > 1))
+    if groups:
+        say(f"To give such people the other attributes of SPECS too, give {source} as --census.")
     # Listed several times, a group's values are not taken for one household's own.
     people = without_identifiers([*people, *groups * 4], included, str(source))[: len(people)]
     return fitted_population(people, credit, weights)

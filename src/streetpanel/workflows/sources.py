@@ -11,6 +11,7 @@ import pandas as pd
 import pyarrow as pa
 
 from streetpanel.core.responses import Provenance, Responses
+from streetpanel.datasets.census_files import Sources, read_census
 from streetpanel.datasets.columns.names import ROLES
 from streetpanel.datasets.columns.sheet import Sheet
 from streetpanel.datasets.conditions import Condition, Conditions, conditions_in, subset
@@ -23,6 +24,7 @@ from streetpanel.datasets.participants import (
     weighted,
     with_attributes,
 )
+from streetpanel.datasets.raking import raked
 from streetpanel.datasets.specs import VIT, Specs
 from streetpanel.datasets.tables import read_cells, table_at
 from streetpanel.datasets.votes.reading import Options, checked_columns, read_answers
@@ -50,6 +52,7 @@ def read_votes(
     keep: Conditions | None = None,
     participants: str | Path | pd.DataFrame | None = None,
     images: str | Path | pd.DataFrame | None = None,
+    census: Sources | None = None,
 ) -> Responses:
     """A run, a SPECS folder or "specs", or a file or data frame of votes, ratings or scores.
 
@@ -57,12 +60,14 @@ def read_votes(
     file's, as {"left": "0"}. `key` says what each column showed, in a file with a column for
     each pair or image. `keep` has conditions on rows, as ["phase=main", "age=18..40"] or
     {"phase": "main"}. `participants` is a table of their attributes. `images` is a table of
-    image, city and so on, or a folder of the photos.
+    image, city and so on, or a folder of the photos. `census` is a file or data frame of a
+    population's counts or shares, or a list of them: the participants get `weights` that match it.
     """
     if not isinstance(source, str | Path | pd.DataFrame | Responses):
         source = source.folder
     where = source if isinstance(source, Responses) else table_at(source)
     columns, conditions = checked_columns(columns), conditions_in(keep)
+    counted = read_census(() if census is None else census)
     pictured = None if images is None else read_images(table_at(images))
     given = None
     if participants is not None:
@@ -89,7 +94,9 @@ def read_votes(
     responses = subset(responses, pending)
     if pictured is not None and "path" in pictured:
         responses = flagged_by_photos(responses)
-    return weighted(responses, columns["weight"]) if "weight" in columns else responses
+    if "weight" in columns:
+        responses = weighted(responses, columns["weight"])
+    return raked(responses, counted) if counted.tables else responses
 
 
 def _read(

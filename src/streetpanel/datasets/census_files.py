@@ -1,0 +1,204 @@
+"""Reading a census: margins, or a table of counts that is long or has an attribute across it."""
+
+import itertools
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from streetpanel.datasets.cells import check_cells, numbers, respelled
+from streetpanel.datasets.census_cells import amounts, counts_people, is_share, is_total, long_form
+from streetpanel.datasets.participants import OUR_NAMES, tidied
+from streetpanel.datasets.spellings import commonest_spellings
+from streetpanel.datasets.tables import described, read_cells, say_unused, table_at
+from streetpanel.errors import StreetpanelError
+from streetpanel.messages import warn
+from streetpanel.personas.categories import spans, stands_for
+from streetpanel.personas.census import Census, CensusTable
+from streetpanel.specs_survey import ATTRIBUTES, COLUMNS
+from streetpanel.text import folded, words
+
+Source = str | Path | pd.DataFrame
+Sources = Source | Sequence[Source]
+
+MOST_CATEGORIES = 10_000
+_ATTRIBUTE = ("attribute", "variable", "characteristic", "dimension", "margin", "var", "topic")
+_CATEGORY = ("category", "value", "level", "label", "group", "class", "answer")
+_NOTE = re.compile(r"(.*?)((?<!dis)order|sameas)")
+_OF_TIME = {"year", "date", "period", "time", "jahr", "año", "jaar", "perioden", "timeperiod"}
+_ROUNDING = 0.02
+
+
+def read_census(sources: Sources) -> Census:
+    """From a file or data frame, or from several."""
+    tables = []
+    same_as: dict[str, dict[str, list[str]]] = {}
+    order: dict[str, dict[str, float]] = {}
+    for source in sources if isinstance(sources, list | tuple) else [sources]:
+        table, amount, place = _long_table(source)
+        notes = [name for name in table if _NOTE.fullmatch(folded(name))]
+        for part, rows in _parts(table.drop(columns=notes), amount, place):
+            counts, labels = _counts(rows, amount, part)
+            tables.append(CensusTable.of(list(labels), counts, place))
+            for note in notes:
+                if (cells := table[note][labels.index][lambda cells: cells != ""]).empty:
+                    continue
+                name = _noted(note, list(labels), place)
+                is_order = folded(note).endswith("order")
+                values = numbers(cells, place) if is_order else cells.str.split(r"\s*[|;]\s*")
+                stated = dict(zip(labels[name][cells.index], values, strict=True))
+                (order if is_order else same_as)[name] = stated
+    return Census.of(tables, same_as, order)
+
+
+def _long_table(source: object) -> tuple[pd.DataFrame, str, str]:
+    """A row for each cell, the name of its column of counts or shares, and what to call it."""
+    if isinstance(source, pd.Series):
+        source = source.to_frame(source.name if counts_people(source.name) else "count")
+    if not isinstance(source, str | Path | pd.DataFrame):
+        raise StreetpanelError(
+            f"A census cannot be a {type(source).__name__}. Give a file or a data frame."
+        )
+    source, across = table_at(source), None
+    place = described(source)
+    if isinstance(source, pd.DataFrame):
+        across = source.columns.name
+        if source.index.name is None and pd.api.types.is_string_dtype(source.index):
+            source = source.reset_index(names=[""], allow_duplicates=True)
+    cells = read_cells(source, ())
+    cells = cells.apply(lambda column: column.str.replace(r"\s+", " ", regex=True).str.strip())
+    return *long_form(cells, across and str(across), place, _NOTE), place
+
+
+def _parts(table: pd.DataFrame, amount: str, place: str) -> Iterator[tuple[str, pd.DataFrame]]:
+    """A list of margins is a table for each attribute."""
+    names = {folded(name): name for name in table if name != amount}
+    attribute = next((names[key] for key in _ATTRIBUTE if key in names), None)
+    category = next((names[key] for key in _CATEGORY if key in names), None)
+    if attribute is None or category is None:
+        yield place, table
+        return
+    check_cells(table[attribute] != "", table[attribute], place, "Name the attribute.")
+    for name, rows in table.groupby(commonest_spellings(table[attribute]), sort=False):
+        if not is_total(name):
+            rows = rows.drop(columns=[attribute, *({name} & {*rows} - {category, amount})])
+            yield f"{place} ({name})", rows.rename(columns={category: name})
+
+
+def _noted(note: str, attributes: Sequence[str], place: str) -> str:
+    """The attribute that a column such as `order` or `education_order` is about."""
+    about = _NOTE.sub(r"\1", folded(note))
+    names = [name for name in attributes if folded(name) == about or not about]
+    if len(names) != 1:
+        raise StreetpanelError(
+            f"{place}: it is not clear which attribute {note} is about. Name it as "
+            f"{attributes[-1]}_order or {attributes[-1]}_same_as."
+        )
+    return names[0]
+
+
+def _counts(
+    table: pd.DataFrame, amount: str, place: str
+) -> tuple[dict[tuple[str, ...], float], pd.DataFrame]:
+    """By cell, and the labels of the rows that are no totals."""
+    if not isinstance(table[amount], pd.Series):
+        raise StreetpanelError(f"{place}: an attribute cannot be called {amount}. Rename it.")
+    counts = amounts(table[amount], place)
+    labels = _attributes(table.drop(columns=amount), place)
+    totals = labels.apply(lambda column: respelled(column, lambda c: "t" * is_total(c)) == "t")
+    whole = counts[totals.all(axis=1)]
+    is_cell = ~totals.any(axis=1).to_numpy()
+    are_shares = is_share(amount) or table[amount].str.endswith("%").any()
+    labels, counts = labels[is_cell], counts[is_cell]
+    if not counts.any():
+        raise StreetpanelError(
+            f"{place} counts nobody, apart from totals. Give a count for each combination of "
+            "categories, or margins in the columns attribute, category and count."
+        )
+    for name, column in labels.items():
+        check_cells(column != "", column, place, "Give each row its category.")
+        _check_categories(counts.groupby(column.to_numpy()).sum(), name, place)
+    if labels.duplicated().any():
+        again = labels[labels.duplicated()]
+        raise StreetpanelError(
+            f"{place}, line {again.index[0]}: {', '.join(again.iloc[0])} is counted on an earlier "
+            "line too. Give each once, or add the column that tells them apart."
+        )
+    _check_sum(labels, counts, whole, are_shares, place)
+    cells = zip(*(labels[name].tolist() for name in labels), strict=True)
+    return dict(zip(cells, counts.tolist(), strict=True)), labels
+
+
+def _attributes(labels: pd.DataFrame, place: str) -> pd.DataFrame:
+    """Without the codes of labels, and without what is the same in every row, as the year is."""
+    unused = []
+    for name, column in labels.items():
+        is_code = "code" in words(name) and any(
+            "code" not in words(other) and words(name) - {"code"} <= words(other)
+            for other in labels
+        )
+        distinct = column.nunique()
+        is_constant = distinct == 1 and (stands_for(name) is None or is_total(column.iloc[0]))
+        if is_code or (column == "").all() or (is_constant and labels.shape[1] > 1):
+            unused.append(name)
+        elif folded(name) in _OF_TIME:
+            raise StreetpanelError(f"{place} has more than one {name}. Keep the rows of one.")
+    say_unused(place, unused)
+    tidy = {}
+    for written, column in labels.drop(columns=unused).items():
+        name = OUR_NAMES.get(folded(written), written)
+        if folded(name) in map(folded, tidy) or (name in COLUMNS and name not in ATTRIBUTES):
+            raise StreetpanelError(
+                f"{place}: a census cannot have {written} as a further attribute. Rename that "
+                "column. If each row is a person, give the file as --population."
+            )
+        # A label such as NA is a category here.
+        column = tidied(column.rename(name)).where(lambda cells: cells != "", column)
+        tidy[name] = commonest_spellings(column)
+    if not tidy:
+        raise StreetpanelError(f"{place} has no categories. Give a column such as age or gender.")
+    return pd.DataFrame(tidy)
+
+
+def _check_categories(counts: pd.Series, name: str, place: str) -> None:
+    """Nobody may be counted twice."""
+    if len(counts) > MOST_CATEGORIES:
+        raise StreetpanelError(
+            f"{place}: {name} has more than {MOST_CATEGORIES:,} categories. Join some of them."
+        )
+    twice = "which would count people twice. Remove the rows of subtotals."
+    if stands_for(name) == "age_group":
+        bands = sorted(spans(counts.index).items(), key=lambda band: band[1])
+        for (label, span), (following, its_span) in itertools.pairwise(bands):
+            if span.overlap(its_span):
+                raise StreetpanelError(f"{place}: {name} has '{label}' and '{following}', {twice}")
+    # Round numbers and shares often add up so by chance.
+    most = counts.max()
+    if len(counts) > 2 and most > 1000 and most % 50 and abs(counts.sum() - 2 * most) < 0.5:
+        raise StreetpanelError(f"{place}: {name} '{counts.idxmax()}' sums up the others, {twice}")
+
+
+def _check_sum(
+    labels: pd.DataFrame, counts: pd.Series, whole: pd.Series, are_shares: bool, place: str
+) -> None:
+    found = counts.sum()
+    for name in labels if labels.shape[1] > 1 else ():
+        sums = counts.groupby(labels[name].to_numpy()).sum()
+        are_whole = any((sums / each - 1).abs().max() < _ROUNDING for each in (1, 100))
+        if are_whole and len(sums) > 1 and (are_shares or (counts % 1).any()):
+            raise StreetpanelError(
+                f"{place}: the shares add up to 100% for each {name}, so they do not say how "
+                "large those groups are. Give counts, or shares of the whole population."
+            )
+    if len(whole) == 1 and whole.iloc[0] > 0:
+        expected = whole.iloc[0]
+    elif are_shares:
+        expected = 1 if found < 5 else 100
+    else:
+        return
+    problem = f"{place}: the categories add up to {found:,.10g}, and not to {expected:,.10g}."
+    if found > expected * (1 + 2 * _ROUNDING):
+        raise StreetpanelError(f"{problem} Remove subtotals, so that everyone is counted once.")
+    if found < expected * (1 - _ROUNDING):
+        warn(f"{problem} They are taken as the whole population.")
