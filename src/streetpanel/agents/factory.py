@@ -212,6 +212,7 @@ class AgentFactory:
         return [
             *(photo.path for photo in (*photos, *rendered)),
             *of_checks,
+            *(() if "census" in given else study.population.census_files),
             *(file for path in others for file in (path, *path.glob("*")) if file.is_file()),
         ]
 

@@ -335,6 +335,7 @@ class Study(BaseModel):
         named = (
             self.population.source,
             self.population.personas,
+            *self.population.census_files,
             self.image_table,
             self.calibration,
         )

@@ -58,7 +58,7 @@ _FREE_TO_CHANGE: dict[str, Any] = {
     "prompts": True,
     "calibration": True,
     "teacher_photos": True,  # until the first answer, which `teaching` sees to
-    "population": {"source", "personas", "include_columns"},
+    "population": {"source", "census", "personas", "include_columns"},
 }
 _CONTROLS = vars(Controls()).keys() - {"given", "study_file"}
 _DECIDE_TRIALS = {"questions", "checks", "ties", "pairing", "strata", "seed"}

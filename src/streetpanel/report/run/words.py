@@ -143,7 +143,10 @@ def methods_table(survey: AgentFactory, store: Store, votes: pd.DataFrame) -> di
             f"{passed.sum():,} of {len(passed):,} passed"
         )
     for key, value in study.population:
-        if value:
+        if key == "census" and value:
+            names = (each.name if isinstance(each, Path) else "a data frame" for each in value)
+            methods["Population: census"] = ", ".join(names)
+        elif value:
             methods[f"Population: {key}"] = (
                 value.name if isinstance(value, Path) else json.dumps(value, ensure_ascii=False)
             )
