@@ -15,9 +15,10 @@ import pandas as pd
 
 import streetpanel
 from streetpanel.evaluation.subgroups import Settings, compare_effects, taste_test, tie_rate_test
+from streetpanel.evaluation.subgroups.opinions import Opinions
 from streetpanel.evaluation.subgroups.shuffling import TieHabits
 from streetpanel.evaluation.subgroups.tables import effect_table, subgroup_table
-from streetpanel.evaluation.subgroups.taste import Opinions, taste_size
+from streetpanel.evaluation.subgroups.taste_size import taste_size
 from streetpanel.evaluation.welch import welch
 from streetpanel.scoring.q import q_scores
 from tests.evaluation.subgroups.panels import Panel, panel, responses
@@ -107,7 +108,7 @@ def coverage(studies: int) -> None:
         for seed in range(studies):
             made = panel(seed, alike=alike)
             sizes.append(taste_size(Opinions.of(*made[:4]), made.group).correlation)
-            shares = TieHabits(made.person, made.choice, made.group, None).shares()
+            shares = TieHabits(made.person, made.choice, made.group, None).means()
             differences.append(shares.difference(0, 1))
         for name, truth, found in (("correlation", alike, sizes), ("ties", 0, differences)):
             value, low, high = np.array([(each.value, each.low, each.high) for each in found]).T

@@ -10,7 +10,7 @@ import streetpanel
 from streetpanel.cli import app
 from streetpanel.core.responses import Provenance
 from streetpanel.evaluation.subgroups import Settings, compare_effects
-from tests.evaluation.subgroups.panels import panel, responses
+from tests.evaluation.subgroups.panels import panel, rated, raters, responses
 
 
 @pytest.fixture(scope="module")
@@ -149,12 +149,8 @@ def test_weights_are_said_to_be_unused(capsys):
     assert capsys.readouterr().err.count("weights in study 0 are not used") == 2
 
 
-def test_ratings_are_refused_without_calling_the_grouping_unused(capsys):
-    rows = [(n // 4, f"{n % 4}.jpg", n % 5, ("cane", "walker")[n % 3 > 0]) for n in range(40)]
-    table = pd.DataFrame(rows, columns=["participant", "image", "rating", "aid"])
-    table["question"] = "passable"
-    streetpanel.read_votes(table)
-    assert "not used: aid" in capsys.readouterr().err
-    with pytest.raises(streetpanel.StreetpanelError, match="no votes on pairs"):
-        streetpanel.subgroups(table, "aid")
+def test_an_attribute_that_varies_within_people_is_not_called_unused(capsys):
+    table = rated(raters(0, (12, 12), images=10, level=(0, 1.5), twice=0.3)).ratings
+    found = streetpanel.subgroups(table, shuffles=99).iloc[0]
+    assert found["by"] == "aid" and found["level_p"] < 0.05
     assert "not used" not in capsys.readouterr().err

@@ -50,7 +50,10 @@ _MARKS = {
     "unusual": ("score", "!", "not an ordinary street photo"),
     "near_edge": ("accessibility", "?", "near the edge of the extract, and may be too low"),
     "assumed": ("fdr", *_ASSUMED),
-    **{f"{test}_assumed": (f"{test}_fdr", *_ASSUMED) for test in ("welch", "taste", "tie_rate")},
+    **{
+        f"{test}_assumed": (f"{test}_fdr", *_ASSUMED)
+        for test in ("welch", "level", "taste", "tie_rate", "scale_use")
+    },
 }
 
 
@@ -93,6 +96,7 @@ def subgroups(tests: pd.DataFrame, out: Path | None) -> None:
         order = adjusted.min(axis=1).sort_values(kind="stable").index
         country = ["country"] if tests["country"].nunique() > 1 else []
         shown = ["by", "first", "second", *country, "question", *adjusted, "difference"]
+        shown += ["level_difference", "level_contrast"]
         print_table(tests.loc[order], shown, first_rows=True)
         say("fdr is the adjusted p, smallest first. The whole table says why any is missing.")
 

@@ -20,8 +20,9 @@ from streetpanel.evaluation.checks.shared_answers import apart
 from streetpanel.evaluation.fidelity import Comparison, align
 from streetpanel.evaluation.headline import beside_ceilings, headline, trust
 from streetpanel.evaluation.subgroups import By, Groupings, Settings, compare_effects
+from streetpanel.evaluation.subgroups.group_tables import group_and_pair_tables
 from streetpanel.evaluation.subgroups.groupings import NESTED
-from streetpanel.evaluation.subgroups.tables import effect_table, group_and_pair_tables
+from streetpanel.evaluation.subgroups.tables import effect_table
 from streetpanel.places.unusual import unusual_in
 
 _KEY = ["by", "country", "question"]

@@ -53,6 +53,8 @@ class Means:
     df: Floats
     span: float = math.inf
     """Of the scale, and so the most that two groups can differ."""
+    covariance: Floats | None = None
+    """Between groups, with 0 on the diagonal, where they share people or images."""
 
     @classmethod
     def of(cls, samples: Sequence[Floats], span: float = math.inf) -> Means:
@@ -63,7 +65,7 @@ class Means:
     def extremes(self) -> tuple[int, int]:
         """The two groups furthest apart in standard errors, in their own order."""
         apart = np.subtract.outer(self.value, self.value) ** 2
-        apart /= np.add.outer(self.variance, self.variance) + 1e-300
+        apart /= np.add.outer(self.variance, self.variance) - 2 * self._shared + 1e-300
         first, second = np.triu_indices(len(self.value), 1)
         best = np.argmax(apart[first, second])
         return int(first[best]), int(second[best])
@@ -74,10 +76,25 @@ class Means:
         variance, df = self.variance[both], self.df[both]
         if df.min() <= 0:
             return Pair(first, second, difference, reason=_ONE_SCORE)
-        if variance.sum() == 0:
+        shared = self._shared[first, second]
+        if (apart := variance.sum() - 2 * shared) <= 0:
             return Pair(first, second, difference, reason="neither group's scores vary")
-        satterthwaite = float(variance.sum() ** 2 / np.sum(variance**2 / df))
-        return Pair(first, second, difference, math.sqrt(variance.sum()), satterthwaite)
+        # Satterthwaite's, which halves where the same people give both variances.
+        spread = np.sum(variance**2 / df) + 2 * shared**2 / df.min()
+        return Pair(
+            first, second, difference, math.sqrt(apart), float(variance.sum() ** 2 / spread)
+        )
+
+    def games_howell(self) -> list[Pair]:
+        """Every pair, with p adjusted for the number of groups that have a variance."""
+        groups, pairs = int(np.sum(self.df > 0)), []
+        for first, second in itertools.combinations(range(len(self.value)), 2):
+            pair = self.pair(first, second)
+            if not pair.reason:
+                q = math.sqrt(2) * abs(pair.difference) / pair.std_error
+                pair = replace(pair, p=_studentised_range_tail(q, groups, pair.df))
+            pairs.append(pair)
+        return pairs
 
     def difference(self, first: int, second: int) -> Estimate:
         """The interval holds for all pairs at once (Bonferroni), so the pair may be picked."""
@@ -91,7 +108,7 @@ class Means:
 
         Cochran's Q is a noncentral chi-square, whose noncentrality is in proportion to its square.
         """
-        variance = np.maximum(self.variance, 1e-6 * self.variance.max())
+        variance = self._as_if_independent()
         weight, df = 1 / variance, len(variance) - 1
         q = float(heterogeneity(self.value, variance))
         low = chndtrinc(q, df, 1 - ALPHA / 2) if chdtr(df, q) > 1 - ALPHA / 2 else 0
@@ -104,9 +121,20 @@ class Means:
 
     def along(self, other: Means) -> float:
         """In standard errors, how far these groups differ in the way that the other's do."""
-        weight = 1 / np.maximum(self.variance, 1e-6 * self.variance.max())
+        weight = 1 / self._as_if_independent()
         pattern = other.value - np.average(other.value, weights=weight)
         return float((weight * pattern) @ self.value / math.sqrt(weight @ pattern**2 + 1e-300))
+
+    @property
+    def _shared(self) -> Floats:
+        return np.zeros((len(self.value),) * 2) if self.covariance is None else self.covariance
+
+    def _as_if_independent(self) -> Floats:
+        """The variances, scaled so that Cochran's Q has its usual mean despite any covariance."""
+        variance = np.maximum(self.variance, 1e-6 * self.variance.max())
+        weight = 1 / variance
+        lost = weight @ self._shared @ weight / weight.sum() / (len(weight) - 1)
+        return np.asarray(variance * max(1 - lost, 1e-6))
 
 
 def heterogeneity(value: Floats, variance: Floats) -> Floats:
@@ -138,16 +166,7 @@ def welch(samples: Sequence[Floats]) -> Significance:
 
 def games_howell(samples: Sequence[Floats]) -> list[Pair]:
     """Every pair of samples, with p adjusted for the number that have two scores or more."""
-    means = Means.of(samples)
-    groups = int(np.sum(means.df > 0))
-    pairs = []
-    for first, second in itertools.combinations(range(len(samples)), 2):
-        pair = means.pair(first, second)
-        if not pair.reason:
-            q = math.sqrt(2) * abs(pair.difference) / pair.std_error
-            pair = replace(pair, p=_studentised_range_tail(q, groups, pair.df))
-        pairs.append(pair)
-    return pairs
+    return Means.of(samples).games_howell()
 
 
 def _moments(sample: Floats) -> tuple[float, float, int]:

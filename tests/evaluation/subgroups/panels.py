@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from streetpanel.core.ballots import Ratings
 from streetpanel.core.responses import Responses
 from streetpanel.scoring.choice_model import CHOICES, draw, probabilities
 
@@ -76,5 +77,90 @@ def responses(made, synthetic=None, **attributes):
         images=pd.DataFrame({"image": images}),
         ratings=pd.DataFrame(columns=["participant", "question", "image", "rating"]),
         published=pd.DataFrame(columns=published),
+        synthetic=synthetic,
+    )
+
+
+class Raters(NamedTuple):
+    """`ratings.person` is a unit, which is one person in one group. The rest is by unit."""
+
+    ratings: Ratings
+    group: np.ndarray
+    owner: np.ndarray
+
+
+def raters(
+    seed,
+    people=(40, 40),
+    *,
+    images=40,
+    each=None,
+    points=5,
+    level=0.0,
+    spread=1.0,
+    noise=1.0,
+    habit=0.7,
+    width=1.0,
+    alike=1.0,
+    personal=0.4,
+    sees=(0.0, 1.0),
+    twice=0.0,
+    logistic=False,
+    scenery=None,
+):
+    """Ratings from 1 to `points`, cut from a latent value. By default, all rate all they see.
+
+    By group or for all: `level`, the `spread` of the images, the `noise` of a rating, the spread
+    of people's own levels (`habit`), the `width` of the scale's steps, `sees`, and how many images
+    `each` rates. A share `twice` of the people also answer in the next group.
+    """
+    rng, groups = np.random.default_rng(seed), len(people)
+    appeal = np.random.default_rng([seed if scenery is None else scenery, 1]).normal(
+        size=(groups, images)
+    )
+    appeal[1:] = alike * appeal[0] + np.sqrt(1 - alike**2) * appeal[1:]
+    group = np.repeat(np.arange(groups), people)
+    again = np.flatnonzero(rng.random(len(group)) < twice)
+    owner = np.concatenate([np.arange(len(group)), again])
+    group = np.concatenate([group, (group[again] + 1) % groups])
+    first, last = (np.broadcast_to(sees, (groups, 2)) * images).astype(int)[group].T
+    seen = (first[:, None] <= np.arange(images)) & (np.arange(images) < last[:, None])
+    if each is not None:
+        place = np.argsort(np.argsort(rng.random(seen.shape) - seen))
+        seen &= place < np.broadcast_to(each, groups)[group, None]
+    unit, image = np.nonzero(seen)
+    level, spread, noise, habit, width = (
+        np.broadcast_to(value, groups)[group[unit]]
+        for value in (level, spread, noise, habit, width)
+    )
+    error = rng.logistic(0, 0.55, len(unit)) if logistic else rng.normal(size=len(unit))
+    error += rng.normal(0, personal, (sum(people), images))[owner[unit], image]
+    latent = level + spread * appeal[group[unit], image] + noise * error
+    latent += habit * rng.normal(size=sum(people))[owner[unit]]
+    step = 5 / points * width * rng.lognormal(0, 0.25, sum(people))[owner[unit]]
+    rating = np.clip(np.round(latent / step + (points + 1) / 2), 1, points)
+    names = pd.Index([f"photo {at:04}" for at in range(images)])
+    return Raters(Ratings(unit, image, rating, names), group, owner)
+
+
+def rated(made, synthetic=None, **attributes):
+    """The groups become `aid`: a column of the ratings, if anyone is in two."""
+    names = np.array([f"P{number:05}" for number in range(made.owner.max() + 1)])
+    aid, given = np.array(["cane", "scooter", "walker", "wheelchair"])[made.group], made.ratings
+    ratings = {
+        "participant": names[made.owner[given.person]],
+        "question": "passable",
+        "image": given.images[given.image],
+        "rating": given.rating,
+    }
+    if len(aid) > len(names):
+        ratings["aid"] = aid[given.person]
+    else:
+        attributes["aid"] = aid
+    return Responses(
+        name="rated",
+        ratings=pd.DataFrame(ratings),
+        participants=pd.DataFrame({"participant": names, **attributes}),
+        images=pd.DataFrame({"image": given.images}),
         synthetic=synthetic,
     )

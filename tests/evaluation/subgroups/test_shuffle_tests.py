@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 from streetpanel.evaluation.subgroups import taste_test, tie_rate_test
+from streetpanel.evaluation.subgroups.opinions import Opinions
 from streetpanel.evaluation.subgroups.shuffling import TieHabits, shuffle_test
-from streetpanel.evaluation.subgroups.taste import Opinions, taste_size
+from streetpanel.evaluation.subgroups.taste_size import taste_size
 from streetpanel.evaluation.welch import Means
 from streetpanel.scoring.choice_model import EQUAL, LEFT
 from tests.evaluation.subgroups.panels import panel
@@ -92,7 +93,7 @@ def test_an_effect_of_the_strata_is_none_of_the_groups():
     mixed = made._replace(group=follows)
     for test in (taste, ties):
         assert test(mixed, shuffles=200).p < 0.01 < test(mixed, strata=made.group, shuffles=200).p
-    difference = TieHabits(made.person, made.choice, follows, made.group).shares().difference(0, 1)
+    difference = TieHabits(made.person, made.choice, follows, made.group).means().difference(0, 1)
     assert difference.low < 0 < difference.high
 
 
@@ -119,7 +120,7 @@ def test_effect_sizes_are_free_of_noise_and_their_intervals_cover():
     assert value.mean() == pytest.approx(0.5, abs=0.06)
     assert np.mean((low < 0.5) & (high > 0.5)) > 0.85
     habits = (TieHabits(made.person, made.choice, made.group, None) for made in panels)
-    _, low, high = limits(each.shares().difference(0, 1) for each in habits)
+    _, low, high = limits(each.means().difference(0, 1) for each in habits)
     assert np.mean((low < 0) & (high > 0)) > 0.85
 
 

@@ -14,9 +14,9 @@ from streetpanel.core.responses import Provenance
 from streetpanel.evaluation.subgroups import Settings, compare_effects
 from streetpanel.evaluation.subgroups.cases import TESTS, group_test
 from streetpanel.evaluation.subgroups.comparison import verdict
+from streetpanel.evaluation.subgroups.group_tables import group_and_pair_tables
 from streetpanel.evaluation.subgroups.tables import (
     effect_table,
-    group_and_pair_tables,
     subgroup_table,
 )
 from tests.evaluation.subgroups.panels import panel, responses

@@ -1,49 +1,44 @@
-"""One source's answers, cut into cases: the tests of one grouping, sample and question."""
+"""A case: the tests of one grouping, sample and question."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property, partial
-from typing import Literal, get_args
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 
 from streetpanel.core.answers import MIN_COMPARISONS
-from streetpanel.core.ballots import Ballots, codes
+from streetpanel.core.ballots import Ballots, Ratings
 from streetpanel.core.estimate import Estimate
-from streetpanel.core.responses import ALL, Responses
+from streetpanel.core.responses import Scale
 from streetpanel.errors import StreetpanelError, suggest
-from streetpanel.evaluation.checks.caveats import Allows
-from streetpanel.evaluation.checks.one_source import raters_allow
-from streetpanel.evaluation.subgroups.groupings import (
-    MIN_PEOPLE,
-    NESTED,
-    By,
-    Grouping,
-    Groupings,
-    Key,
-    go_together,
-    keys,
-)
+from streetpanel.evaluation.subgroups.groupings import MIN_PEOPLE
+from streetpanel.evaluation.subgroups.level import Levels, means_by
+from streetpanel.evaluation.subgroups.opinions import Opinions
+from streetpanel.evaluation.subgroups.rated_taste import rated_opinions
+from streetpanel.evaluation.subgroups.scale_use import scale_use
 from streetpanel.evaluation.subgroups.shuffling import TieHabits
-from streetpanel.evaluation.subgroups.taste import Opinions, shuffled_opinions, taste_size
+from streetpanel.evaluation.subgroups.taste import shuffled_opinions
+from streetpanel.evaluation.subgroups.taste_size import taste_size
 from streetpanel.evaluation.welch import Means, welch
 from streetpanel.scoring.arrays import Flags, Floats, Ints
 from streetpanel.scoring.methods import FROM_0_TO_10, SCORERS
 from streetpanel.scoring.reliability import effective_raters
 from streetpanel.scoring.scores import Scores
 
-Test = Literal["welch", "taste", "tie_rate"]
-TESTS: tuple[Test, ...] = get_args(Test)
+Test = Literal["welch", "level", "taste", "tie_rate", "scale_use"]
+TESTS: tuple[Test, ...] = ("welch", "taste", "tie_rate")
+"""Of votes."""
+RATING_TESTS: tuple[Test, ...] = ("level", "taste", "scale_use")
+ALL_TESTS: tuple[Test, ...] = ("welch", "level", "taste", "tie_rate", "scale_use")
 
 _MOST_SHUFFLES = 1_000_000
 # In people with equal shares. A group in which one person cast half of the votes has fewer.
 _FEWEST_VOICES = 4
-
-_SHUFFLING: tuple[Test, ...] = ("taste", "tie_rate")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,6 +51,8 @@ class Settings:
     seed: int = 0
     min_comparisons: int = MIN_COMPARISONS
     min_images: int = 20
+    quick: bool = False
+    """Whether `effect_table` has only the whole sample's tests, and no effect sizes."""
 
     def __post_init__(self) -> None:
         if self.method is not None and self.method not in SCORERS:
@@ -84,9 +81,15 @@ class GroupEffect:
     gap: Estimate = field(default_factory=Estimate)
     """The root mean square difference between two groups, without noise."""
     means: Means | None = None
-    """Where each group has one number: its mean score or its tie rate."""
+    """Where each group has one number: its mean score, tie rate, level or extremity."""
+    sd: float = math.nan
+    """With a level: the standard deviation of single ratings within a group."""
     correlation: Estimate = field(default_factory=Estimate)
     """Of the groups' tastes."""
+
+    def standardised(self, difference: Estimate) -> Estimate:
+        """Cohen's d."""
+        return difference.through(lambda value: value / self.sd)
 
     def contrast(self, pair: tuple[int, int] | None = None) -> tuple[str | None, Estimate]:
         """Two groups, by default those furthest apart, and the first less the second."""
@@ -98,12 +101,17 @@ class GroupEffect:
 
 @dataclass(frozen=True, kw_only=True)
 class Case:
-    votes: Ballots
-    opinions: Callable[[], Opinions]
-    """Of `votes`. Every grouping needs the same, so they are worked out once."""
+    """Its people are units: someone who answers in several groups is one in each."""
+
+    answers: Ballots | Ratings
+    opinions: Callable[[], Opinions] | None
+    """Of votes. Every grouping needs the same, so they are worked out once."""
     names: Sequence[str]
     group: Ints
     """By person: an index into `names`, or -1."""
+    owner: Ints | None = None
+    """By person: who they really are, if anyone may be several."""
+    scale: Scale | None = None
     method: str | None
     settings: Settings
     strata: Ints | None = None
@@ -111,7 +119,7 @@ class Case:
     published: Mapping[str, Scores] | None = None
     """By group, in place of votes."""
     images: pd.Index
-    """Those that `votes`, or else `published`, point to."""
+    """Those that `answers`, or else `published`, point to."""
     only: pd.Index | None = None
     """The images whose scores and opinions count, if not all do."""
     barred: Mapping[Test, str] = field(default_factory=dict)
@@ -119,15 +127,23 @@ class Case:
     assumed: Mapping[Test, str] = field(default_factory=dict)
     """The attributes whose effects were put into the answers, and reach a test."""
 
+    @property
+    def rated(self) -> bool:
+        return isinstance(self.answers, Ratings)
+
+    @property
+    def tests(self) -> tuple[Test, ...]:
+        return RATING_TESTS if self.rated else TESTS
+
     @cached_property
     def people(self) -> dict[str, int]:
-        """How many voted, in each group that did."""
-        voted = np.bincount(self.votes.person, minlength=len(self.group)) > 0
-        counts = np.bincount(self.group[voted] + 1, minlength=len(self.names) + 1)[1:]
+        """How many answered, in each group that did."""
+        answered = np.bincount(self.answers.person, minlength=len(self.group)) > 0
+        counts = np.bincount(self.group[answered] + 1, minlength=len(self.names) + 1)[1:]
         return {name: int(n) for name, n in zip(self.names, counts, strict=True) if n}
 
-    def votes_of(self, name: str) -> Ballots:
-        return self.votes[np.flatnonzero(self._group_of_vote == self.names.index(name))]
+    def answers_of(self, name: str) -> Ballots | Ratings:
+        return self.answers[np.flatnonzero(self._group_of_answer == self.names.index(name))]
 
     @cached_property
     def scores(self) -> dict[str, Floats]:
@@ -135,21 +151,25 @@ class Case:
 
         def kept(own: Scores) -> Floats:
             # A published score whose comparisons are not known (NaN) is kept.
-            seldom = own.comparisons < self.settings.min_comparisons
+            seldom = own.comparisons < (1 if self.rated else self.settings.min_comparisons)
             return own.score[self._counted & ~seldom & ~np.isnan(own.score)]
 
         if self.published:
             return {name: kept(own) for name, own in self.published.items()}
-        return {name: kept(self.votes_of(name).scores(str(self.method))) for name in self.people}
+        return {name: kept(self.answers_of(name).scores(str(self.method))) for name in self.people}
 
     @cached_property
     def of_few(self) -> set[str]:
         """Groups whose scores are the taste of a few of their people."""
-        voices = effective_raters(self.votes.person, self._group_of_vote + 1, len(self.names) + 1)
+        voices = effective_raters(
+            self.answers.person, self._group_of_answer + 1, len(self.names) + 1
+        )
         by_name = zip(self.names, voices[1:], strict=True)
         return {name for name, n in by_name if 0 < n < _FEWEST_VOICES}
 
-    def counted_opinions(self) -> Opinions:
+    def counted_opinions(self, labels: Ints) -> Opinions:
+        if not self.opinions:
+            return rated_opinions(self._ratings, labels)
         opinions = self.opinions()
         return opinions if self.only is None else opinions.where(self._counted[opinions.image])
 
@@ -168,7 +188,7 @@ class Case:
     def obstacle(self, test: Test) -> str | None:
         if test in self.barred:
             return self.barred[test]
-        if not (self.published or len(self.votes)):
+        if not (self.published or len(self.answers)):
             return "needs votes or a published table of these groups"
         if len(self.eligible(test)) >= 2:
             return None
@@ -186,28 +206,65 @@ class Case:
         if reason := self.obstacle(test):
             return GroupEffect(reason=reason)
         groups = groups or self.eligible(test)
-        shuffles, seed = self.settings.shuffles, self.settings.seed
-        if test == "welch":
-            found = welch(samples := [self.scores[name] for name in groups])
-        elif test == "taste":
-            opinions, labels = self.counted_opinions(), self.labels(groups)
-            found = shuffled_opinions(opinions, labels, self.strata, shuffles, seed)
-        else:
-            ties = TieHabits(self.votes.person, self.votes.choice, self.labels(groups), self.strata)
-            found = ties.test(shuffles, seed)
+        if test == "taste":
+            return self._taste(groups, sized)
+        if test != "welch":
+            return self._shuffled(test, groups, sized)
+        found = welch(samples := [self.scores[name] for name in groups])
         if found.reason or not sized:
             return GroupEffect(p=found.p, reason=found.reason, groups=groups)
-
-        if test == "taste":
-            gap, correlation = taste_size(opinions, labels, seed)
-            return GroupEffect(p=found.p, groups=groups, gap=gap, correlation=correlation)
-        span = 10 if self.method in FROM_0_TO_10 else math.inf
-        means = Means.of(samples, span) if test == "welch" else ties.shares()
+        means = Means.of(samples, 10 if self.method in FROM_0_TO_10 else math.inf)
         return GroupEffect(p=found.p, groups=groups, gap=means.gap(), means=means)
 
+    def habits(self, test: Test, groups: Sequence[str]) -> TieHabits | Levels:
+        """For a test that shuffles people to compare one number of each group."""
+        about = self.labels(groups), self.strata, self.owner
+        if isinstance(self.answers, Ballots):
+            return TieHabits(self.answers.person, self.answers.choice, *about)
+        if test == "level":
+            return Levels(self._ratings, *about, self._span)
+        return scale_use(self._ratings, *about, self.scale)
+
+    def sd(self, groups: Sequence[str]) -> float:
+        """Of single ratings about their group's mean."""
+        label = self.labels(groups)[self._ratings.person]
+        rating, label = self._ratings.rating[label >= 0], label[label >= 0]
+        squares = np.sum((rating - means_by(label, rating)) ** 2)
+        return math.sqrt(squares / (len(rating) - len(groups))) or math.nan
+
+    def _shuffled(self, test: Test, groups: Sequence[str], sized: bool) -> GroupEffect:
+        habits = self.habits(test, groups)
+        found = habits.test(self.settings.shuffles, self.settings.seed)
+        if found.reason or not sized:
+            return GroupEffect(p=found.p, reason=found.reason, groups=groups)
+        means, sd = habits.means(), self.sd(groups) if test == "level" else math.nan
+        return GroupEffect(p=found.p, groups=groups, gap=means.gap(), means=means, sd=sd)
+
+    def _taste(self, groups: Sequence[str], sized: bool) -> GroupEffect:
+        labels, shuffles, seed = self.labels(groups), self.settings.shuffles, self.settings.seed
+        opinions, owner = self.counted_opinions(labels), self.owner
+        found = shuffled_opinions(
+            opinions, labels, self.strata, shuffles, seed, owner=owner, rated=self.rated
+        )
+        if found.reason or not sized:
+            return GroupEffect(p=found.p, reason=found.reason, groups=groups)
+        span = self._span if self.rated else None
+        gap, correlation = taste_size(opinions, labels, seed, owner, span)
+        return GroupEffect(p=found.p, groups=groups, gap=gap, correlation=correlation)
+
+    @property
+    def _span(self) -> float:
+        return self.scale.high - self.scale.low if self.scale else math.inf
+
     @cached_property
-    def _group_of_vote(self) -> Ints:
-        return self.group[self.votes.person]
+    def _ratings(self) -> Ratings:
+        """Those that count."""
+        assert isinstance(self.answers, Ratings)
+        return self.answers[self._counted[self.answers.image]]
+
+    @cached_property
+    def _group_of_answer(self) -> Ints:
+        return self.group[self.answers.person]
 
     @cached_property
     def _counted(self) -> Flags:
@@ -217,16 +274,16 @@ class Case:
 
 
 def group_test(
-    test: Test, votes: Ballots, group: Ints, method: str, settings: Settings
+    test: Test, answers: Ballots | Ratings, group: Ints, method: str, settings: Settings
 ) -> GroupEffect:
     """The p of one test, or its reason, under the thresholds of `subgroups`.
 
     `group` is by person, and counts from 0, with -1 for none. `method` scores Welch's test.
     """
     case = Case(
-        votes=votes,
-        opinions=opinions_once(votes),
-        images=votes.images,
+        answers=answers,
+        opinions=opinions_once(answers),
+        images=answers.images,
         names=[str(at) for at in range(group.max() + 1)],
         group=group,
         method=method,
@@ -235,160 +292,8 @@ def group_test(
     return case.effect(test, sized=False)
 
 
-def opinions_once(votes: Ballots) -> Callable[[], Opinions]:
+def opinions_once(votes: Ballots | Ratings) -> Callable[[], Opinions] | None:
+    """Those from ratings depend on the groups, and so cannot be shared."""
+    if isinstance(votes, Ratings):
+        return None
     return cache(partial(Opinions.of, votes.person, votes.left, votes.right, votes.choice))
-
-
-class Cases:
-    """`cases[key]` is a `Case`. What several of them share is worked out once."""
-
-    def __init__(self, source: Responses, settings: Settings) -> None:
-        self.source, self.settings = source, settings
-        self.method = settings.method or source.method(source)
-        self.groupings = Groupings.of(source)
-        self._published = _PublishedScores(source.published)
-        self._rows = source.votes.groupby("question", sort=False).indices
-
-        people = self.groupings.people
-        country = pd.Categorical(people.get("country", [None] * len(people)))
-        self._country = country.codes.astype(np.int64) + 1  # 0 where it is not known
-        self._codes = {str(name): at + 1 for at, name in enumerate(country.categories)}
-        published = source.published
-        self.countries: list[str] = sorted({*self._codes, *published["country"].unique()} - {ALL})
-        self.questions = list[str](dict.fromkeys([*self._rows, *published["question"].unique()]))
-
-        self._votes, self._sample = cache(self._votes_on), cache(self._sample_of)
-        self._strata, self._assumed = cache(self._strata_of), cache(self._assumptions)
-        self._of_one_person, self.shown = cache(self._is_of_one_person), cache(self._shown)
-
-    def keys(self, groupings: Sequence[Grouping]) -> Iterator[Key]:
-        return keys(groupings, self.countries if len(self.countries) > 1 else [], self.questions)
-
-    def chosen(self, by: By) -> list[Grouping]:
-        """As `Groupings.chosen`, but having nothing to test is an error."""
-        name, attributes = self.source.name, self.groupings.attributes
-        if not self.questions:
-            raise StreetpanelError(f"{name} has no votes on pairs of images. Give a file that has.")
-        if not attributes:
-            raise StreetpanelError(
-                f"{name} says nothing about its participants. Give a table of their attributes "
-                "with --participants."
-            )
-        if not (found := self.groupings.chosen(by)):
-            raise StreetpanelError(
-                f"{name} has none of the usual groupings. Name one with --by: "
-                f"{', '.join(attributes)}."
-            )
-        return found
-
-    def __getitem__(self, key: Key) -> Case:
-        groups = self.groupings.groups(key.grouping)
-        votes, opinions = self._sample(key.country, key.question)
-        published, barred = None, {}
-        if not (len(votes) and len(groups.categories)):
-            published = self._published.of(self.groupings, key)
-            barred = dict.fromkeys(_SHUFFLING, "needs votes by participants whose group is known")
-        elif not self.source.knows_participants:
-            barred = dict.fromkeys(_SHUFFLING, "needs to know who cast each vote")
-        if self._of_one_person(key.question):
-            barred = dict.fromkeys(TESTS, "one or two participants gave most of the answers")
-        return Case(
-            votes=votes,
-            opinions=opinions,
-            names=groups.categories.tolist(),
-            group=groups.codes.astype(np.int64),
-            method=self.source.published_method if published else self.method,
-            settings=self.settings,
-            strata=self._strata(key.grouping) if key.country == ALL else None,
-            published=published,
-            images=self._published.images if published else votes.images,
-            barred=barred,
-            assumed=self._assumed(key.grouping, key.country),
-        )
-
-    def _votes_on(self, question: str) -> Ballots:
-        """With people numbered as in `groupings`, on whichever questions they voted."""
-        columns = self.source.votes[["participant", "left", "right", "choice"]]
-        table = columns.iloc[self._rows.get(question, [])]
-        own, person = Ballots.of(table), codes(table["participant"], self.groupings.people.index)
-        return Ballots(person, own.left, own.right, own.choice, own.images)
-
-    def _shown(self, question: str) -> pd.Index:
-        """The images that have votes or scores on it."""
-        return self._votes(question).images.union(self._published.scored(question))
-
-    def _sample_of(self, country: str, question: str) -> tuple[Ballots, Callable[[], Opinions]]:
-        votes = self._votes(question)
-        if country != ALL:
-            votes = votes[self._lives_in(country)[votes.person]]
-        return votes, opinions_once(votes)
-
-    def _lives_in(self, country: str) -> Flags:
-        return np.asarray((self._country == self._codes.get(country, -1)) | (country == ALL))
-
-    def _is_of_one_person(self, question: str) -> bool:
-        """As the check of the data finds, which then allows no finding about people."""
-        counts = np.bincount(self._votes(question).person)
-        if not (self.source.by_known_people and len(counts)):
-            return False
-        return raters_allow(counts) is Allows.ONE_PERSON
-
-    def _strata_of(self, grouping: Grouping) -> Ints | None:
-        """Countries, unless it is they that are tested: as such, merged, or split as by city."""
-        code = self.groupings.groups(grouping).codes
-        country, code = self._country[code >= 0], code[code >= 0]
-        cells = len(np.unique(country * len(code) + code))
-        crossed = cells > max(len(np.unique(country)), len(np.unique(code)))
-        return self._country if crossed else None
-
-    def _assumptions(self, grouping: Grouping, country: str) -> dict[Test, str]:
-        """By test, the attributes whose assumed effects reach it. Those are no finding."""
-        if not self.source.synthetic:
-            return {}
-        group = np.where(self._lives_in(country), self.groupings.groups(grouping).codes, -1)
-        none, strata = np.zeros(len(group), np.int64), self._strata(grouping)
-        causes: dict[Test, dict[str, None]] = {test: {} for test in TESTS}
-        for attribute, effect in sorted(self.source.synthetic.assumed_effects):
-            other = self.groupings.groups((attribute,)).codes
-            # Ties and taste both move mean scores, and Welch's test does not hold country fixed.
-            reached: tuple[tuple[Test, Ints | None], ...] = (("welch", None), (effect, strata))
-            for test, within in reached:
-                if attribute in grouping:
-                    causes[test][attribute] = None
-                elif go_together(group, other, none if within is None else within):
-                    causes[test][f"{attribute} (indirectly)"] = None
-        return {test: ", ".join(names) for test, names in causes.items() if names}
-
-
-class _PublishedScores:
-    """Ready-made scores of groups as arrays, since taking rows of a large data frame is slow."""
-
-    def __init__(self, table: pd.DataFrame) -> None:
-        self._table = table
-        self._image, self.images = pd.factorize(table["image"], sort=True)
-        self._group, names = pd.factorize(table["group"])
-        self._names: list[str] = names.tolist()
-        self._values = table[["score", "comparisons"]].to_numpy(float).T
-
-    def scored(self, question: str) -> pd.Index:
-        return self.images[np.unique(self._image[self._table["question"] == question])]
-
-    def of(self, groupings: Groupings, key: Key) -> dict[str, Scores] | None:
-        """By group, named with its attributes in the key's order."""
-        by = groupings.published.get(frozenset(key.grouping), "")
-        if (rows := self._rows.get((by, key.country, key.question))) is None:
-            return None
-        order = [by.split(NESTED).index(attribute) for attribute in key.grouping]
-        found, group = {}, self._group[rows]
-        for code in np.unique(group):
-            own, name = rows[group == code], self._names[code]
-            if order != sorted(order):
-                name = NESTED.join(name.split(NESTED)[at] for at in order)
-            by_image = np.full((2, len(self.images)), np.nan)
-            by_image[:, self._image[own]] = self._values[:, own]
-            found[name] = Scores(*by_image)
-        return dict(sorted(found.items()))
-
-    @cached_property
-    def _rows(self) -> dict[tuple[str, str, str], Ints]:
-        return dict(self._table.groupby(["by", "country", "question"], sort=False).indices)

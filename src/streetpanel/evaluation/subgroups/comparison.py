@@ -13,10 +13,12 @@ import pandas as pd
 
 from streetpanel.core.estimate import Estimate, Row
 from streetpanel.core.responses import Responses
-from streetpanel.evaluation.subgroups.cases import TESTS, Case, Cases, GroupEffect, Settings, Test
+from streetpanel.evaluation.subgroups.cases import RATING_TESTS, Case, GroupEffect, Settings, Test
 from streetpanel.evaluation.subgroups.groupings import By, Grouping, Key, keys
+from streetpanel.evaluation.subgroups.samples import Cases
 from streetpanel.evaluation.subgroups.tables import about_test, adjusted
 from streetpanel.evaluation.subgroups.taste import departures
+from streetpanel.scoring.arrays import Floats
 from streetpanel.scoring.methods import BRADLEY_TERRY, SCORERS
 from streetpanel.scoring.scores import ALPHA, ONE_SIDED_Z_95
 
@@ -51,7 +53,7 @@ def compare_effects(
     in_logits = not people.settings.method and synthetic.method() == BRADLEY_TERRY
     method = BRADLEY_TERRY if in_logits else people.method
     panel = Cases(synthetic, replace(people.settings, method=method))
-    groupings = people.chosen(by) if by else people.groupings.chosen(None)
+    groupings = people.chosen(by) if by else people.groupings.by_default()
     if not (wanted := _in_common(people, panel, groupings, named=bool(by))):
         blank = _Compared(about=dict.fromkeys(_ABOUT), reason="nothing is shared")
         return pd.DataFrame(columns=[*_row(blank, GroupEffect(), [math.nan] * 3)])
@@ -63,7 +65,7 @@ def compare_effects(
     for key in (*wanted, *family.difference(wanted)):
         case = people[key]
         if key in family:
-            own |= {(key, test): case.effect(test, sized=key in wanted) for test in TESTS}
+            own |= {(key, test): case.effect(test, sized=key in wanted) for test in case.tests}
         if key in wanted:
             fewer_images = len(wanted[key]) < len(people.shown(key.question))
             found |= _compare(key, case, panel[key], wanted[key], fewer_images, own)
@@ -94,7 +96,8 @@ def _in_common(
 ) -> dict[Key, pd.Index]:
     """With the images that both sides have on its question. A named grouping is never dropped."""
     if not named:
-        groupings = [each for each in groupings if each in panel.groupings.chosen(None)]
+        theirs = [*panel.groupings.chosen(None), *panel.groupings.few_valued()]
+        groupings = [each for each in groupings if each in theirs]
     several = max(len(people.countries), len(panel.countries)) > 1
     countries = [name for name in people.countries if several and name in panel.countries]
     questions = [name for name in people.questions if name in panel.questions]
@@ -112,17 +115,17 @@ def _compare(
 ) -> Iterator[tuple[_Place, _Compared]]:
     """`whole` is people's case, which has more than these `images` if they are `fewer_images`."""
     # Published scores can't be made again, so then it is their method that both sides get.
-    method = whole.method if whole.published else synthetic.settings.method
+    method = whole.method if whole.published or whole.rated else synthetic.settings.method
     changed = {
         "welch": fewer_images or method != whole.method,
-        "taste": fewer_images,
+        **dict.fromkeys(RATING_TESTS, fewer_images),
         "tie_rate": False,  # it uses the votes on all images
     }
     human = replace(whole, only=images, method=method) if any(changed.values()) else whole
     synthetic = replace(synthetic, only=images)
     if not synthetic.published and method in SCORERS:
         synthetic = replace(synthetic, method=method)
-    for test in TESTS:
+    for test in whole.tests:
         about = about_test(key, test, method, synthetic.assumed) | {"shared_images": len(images)}
         both = _both(test, human, synthetic, None if changed[test] else own.get((key, test)))
         yield (key, test), replace(both, about=about)
@@ -146,6 +149,8 @@ def _both(test: Test, human: Case, synthetic: Case, known: GroupEffect | None) -
 
 
 def _obstacle(test: Test, human: Case, synthetic: Case) -> str | None:
+    if human.rated != synthetic.rated:
+        return "only one side rated single images"
     if test != "tie_rate" and synthetic.only is not None and synthetic.only.empty:
         return "the two share no images"
     if test == "welch" and (human.method is None or human.method != synthetic.method):
@@ -160,10 +165,12 @@ def _obstacle(test: Test, human: Case, synthetic: Case) -> str | None:
 
 def _tastes_alike(human: Case, synthetic: Case, groups: list[str]) -> float:
     """The covariance of the two sides' departures from one taste, with images as the units."""
-    (n, x), (m, y) = (
-        departures(case.counted_opinions(), case.labels(groups), len(groups), len(case.images))
-        for case in (human, synthetic)
-    )
+
+    def of(case: Case) -> tuple[Floats, Floats]:
+        labels, shape = case.labels(groups), (len(groups), len(case.images))
+        return departures(case.counted_opinions(labels), labels, *shape, rated=case.rated)
+
+    (n, x), (m, y) = of(human), of(synthetic)
     place = synthetic.images.get_indexer(human.images)
     theirs, ours = np.flatnonzero(place >= 0), place[place >= 0]  # the images that both have
     n, x, m, y = n[:, theirs], x[:, theirs], m[:, ours], y[:, ours]

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy.special import chdtrc
 
+from streetpanel.core.ballots import codes
 from streetpanel.core.responses import ALL, Responses
 from streetpanel.errors import StreetpanelError, suggest
 from streetpanel.scoring.arrays import Ints
@@ -58,6 +60,7 @@ _EXCLUDED = {
 }
 _MOST_NUMBERS_AS_GROUPS = 7
 _MOST_GROUPS = 100
+_MOST_GROUPS_UNASKED = 12
 # Strict enough that unrelated attributes are seldom named among hundreds of rows.
 _ASSOCIATED = 0.005
 
@@ -80,23 +83,41 @@ def keys(
             yield from (Key(grouping, country, question) for question in questions)
 
 
+class Units(NamedTuple):
+    """A unit is a person in one group. Unless an attribute varies within people, it is a person."""
+
+    groups: pd.Categorical
+    person: Ints
+    of_answer: Ints
+    """By the source's votes, and then its ratings."""
+
+
 class Groupings:
     """What the attributes of some people, and any published tables of groups, allow."""
 
-    def __init__(self, people: pd.DataFrame, published: Iterable[str] = ()) -> None:
-        """`people` has a column for each attribute. `published` are the tables' groupings."""
-        self.people = people.dropna(axis=1, how="all")
-        self.published = {frozenset(by.split(NESTED)): by for by in published if by != ALL}
+    def __init__(self, people: pd.DataFrame, source: Responses | None = None) -> None:
+        """`people` has a column for each attribute. `source` adds its answers and tables."""
+        self.people, self._source = people.dropna(axis=1, how="all"), source or Responses(name="")
+        tables = self._source.published["by"].unique()
+        self.published = {frozenset(by.split(NESTED)): by for by in tables if by != ALL}
         """The tables' own name for a grouping, whatever the order of its attributes."""
-        self.attributes = list(dict.fromkeys([*self.people, *sorted(set().union(*self.published))]))
+        self._answers = self._source.votes, self._source.ratings
+        self._varying = [
+            name
+            for name in self._source.attribute_names()
+            if any(name in answers and answers[name].count() for answers in self._answers)
+        ]
+        of_tables = sorted(set().union(*self.published))
+        self.attributes = list(dict.fromkeys([*self.people, *self._varying, *of_tables]))
         self._groups: dict[Grouping, pd.Categorical] = {}
+        self._units: dict[Grouping, Units] = {}
 
     @classmethod
     def of(cls, source: Responses) -> Groupings:
-        """Of those who voted, sorted by id, so that the order of rows cannot reach a shuffle."""
-        voters = pd.Index(source.votes["participant"].unique()).sort_values()
-        people = source.participants.set_index("participant").reindex(voters)
-        return cls(people, source.published["by"].unique())
+        """Of those who answered, sorted by id, so that the order of rows cannot reach a shuffle."""
+        ids = [answers["participant"] for answers in (source.votes, source.ratings) if len(answers)]
+        answered = pd.Index(pd.concat(ids).unique() if ids else [], dtype="str").sort_values()
+        return cls(source.participants.set_index("participant").reindex(answered), source)
 
     def chosen(self, by: By, *, nested: bool = True) -> list[Grouping]:
         """Those named, or else the usual ones that the data has, with or without nestings."""
@@ -104,10 +125,64 @@ class Groupings:
             return list(dict.fromkeys(parse(each, self.attributes) for each in several(by)))
         return [each for each in PAPER if (nested or len(each) == 1) and self._varies(each)]
 
+    def by_default(self) -> list[Grouping]:
+        """The usual ones. Without any, whichever attributes make a few groups."""
+        return self.chosen(None) or self.few_valued()
+
+    def few_valued(self) -> list[Grouping]:
+        """So not ids, nor measurements, nor what describes the image that was rated."""
+        found, ratings = [], self._source.ratings
+        for name in self.attributes:
+            tables = (self.people, *self._answers)
+            values = max((table[name].nunique() for table in tables if name in table), default=0)
+            if not 2 <= values <= _MOST_GROUPS_UNASKED:
+                continue
+            if name in ratings and ratings.groupby("image")[name].nunique().max() == 1:
+                continue
+            if np.sum(self.units((name,)).groups.value_counts() >= MIN_PEOPLE) >= 2:
+                found.append((name,))
+        return found
+
+    def varies_within(self, grouping: Grouping) -> bool:
+        """Whether a person may be in several of its groups."""
+        return not set(grouping).isdisjoint(self._varying)
+
+    def units(self, grouping: Grouping) -> Units:
+        if grouping not in self._units:
+            self._units[grouping] = self._units_of(grouping)
+        return self._units[grouping]
+
+    def _units_of(self, grouping: Grouping) -> Units:
+        if not (self.varies_within(grouping) and set(grouping) <= {*self.people, *self._varying}):
+            groups = self.groups(() if self.varies_within(grouping) else grouping)
+            return Units(groups, np.arange(len(self.people)), self._person)
+        source, person = self._source, self._person
+        own = {
+            name: pd.concat([source.attribute(name, each).astype(object) for each in self._answers])
+            for name in grouping
+        }
+        given = pd.DataFrame({name: column.to_numpy() for name, column in own.items()})
+        # Each person counts once for each value, in quartiles and in the limit on groups.
+        kind = given.groupby([person, *grouping], dropna=False).ngroup()
+        _, first, kind = np.unique(kind, return_index=True, return_inverse=True)
+        kinds = self.people.iloc[person[first]].reset_index(drop=True)
+        groups = groups_of(kinds.assign(**given.iloc[first].reset_index(drop=True)), grouping)
+        size = len(groups.categories) + 1
+        found, unit = np.unique(person * size + groups.codes[kind] + 1, return_inverse=True)
+        return Units(
+            pd.Categorical.from_codes(found % size - 1, groups.categories), found // size, unit
+        )
+
+    @cached_property
+    def _person(self) -> Ints:
+        return np.concatenate(
+            [codes(each["participant"], self.people.index) for each in self._answers]
+        )
+
     def groups(self, grouping: Grouping) -> pd.Categorical:
         """In the order of `people`. Nobody has a group where an attribute is not known."""
         if grouping not in self._groups:
-            known = set(grouping) <= set(self.people)
+            known = bool(grouping) and set(grouping) <= set(self.people)
             nobody = pd.Categorical([None] * len(self.people))
             self._groups[grouping] = groups_of(self.people, grouping) if known else nobody
         return self._groups[grouping]
@@ -116,7 +191,7 @@ class Groupings:
         return pd.Series(self.groups(grouping), self.people.index)
 
     def _varies(self, grouping: Grouping) -> bool:
-        parts = (self.groups((attribute,)) for attribute in grouping)
+        parts = (self.units((attribute,)).groups for attribute in grouping)
         return frozenset(grouping) in self.published or all(len(p.categories) > 1 for p in parts)
 
 
@@ -140,9 +215,9 @@ def parse(by: str, attributes: Sequence[str]) -> Grouping:
 def groups_of(people: pd.DataFrame, grouping: Grouping) -> pd.Categorical:
     """Missing for those who are left out. Groups are in their natural order."""
     parts = [_levels(people, attribute) for attribute in grouping]
-    codes = np.column_stack([part.codes for part in parts])
-    known = (codes >= 0).all(axis=1)
-    found, code, sizes = np.unique(codes[known], axis=0, return_inverse=True, return_counts=True)
+    levels = np.column_stack([part.codes for part in parts])
+    known = (levels >= 0).all(axis=1)
+    found, code, sizes = np.unique(levels[known], axis=0, return_inverse=True, return_counts=True)
     if len(found) > _MOST_GROUPS and not 2 <= np.sum(sizes >= MIN_PEOPLE) <= _MOST_GROUPS:
         raise StreetpanelError(
             f"{NESTED.join(grouping)} makes {len(found):,} groups, and the limit is "

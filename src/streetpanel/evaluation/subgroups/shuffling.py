@@ -39,15 +39,23 @@ def shuffle_test(
     shuffles: int,
     seed: int,
     rows: int = 0,
+    owner: Ints | None = None,
 ) -> Significance:
     """How often a shuffle within `strata` gives as large a statistic as the real groups do.
 
     Groups and strata count from 0 without gaps. `rows` is the size of the statistic's own
     arrays for one group in one shuffle, which bounds how many shuffles it gets at once.
+
+    Where a person answers in several groups, the arrays are by unit, which is one person in one
+    group, and `owner` says whose each is. People with equally many groups then swap whole sets of
+    them, and each set is dealt out anew within its person.
     """
+    sets = _sets(strata, owner)
+    strata = strata if owner is None else exchangeable(strata, owner)
     groups, people = int(group.max()) + 1, len(group)
     counts = np.bincount(strata * groups + group, minlength=(strata.max() + 1) * groups)
-    if not (np.count_nonzero(counts.reshape(-1, groups), axis=1) > 1).any():
+    counts = counts.reshape(-1, groups)
+    if not (np.count_nonzero(counts, axis=1) > 1).any():
         return Significance(reason="no two people of different groups can be swapped")
     ids = np.arange(groups, dtype=np.int16)[:, None]
     # Few enough to stay in the processor's cache, and enough to fill its vector registers.
@@ -61,7 +69,7 @@ def shuffle_test(
     labels = group.astype(np.int16)
     block = max(min(_LABELS_AT_ONCE // people, max(_FEWEST_SHUFFLES, shuffles // 10)), 1)
     blocks = (
-        _dealt(labels, strata, seed, at, min(block, shuffles - at))
+        _dealt(labels, strata, sets, seed, at, min(block, shuffles - at))
         for at in range(0, shuffles, block)
     )
     first = of(np.column_stack([labels, next(blocks)]))
@@ -73,10 +81,31 @@ def shuffle_test(
     reached = int(np.sum(null >= mark))
     p = (reached + 1) / (len(null) + 1)
     if not reached:
-        log_deals = gammaln(np.bincount(strata) + 1).sum() - gammaln(counts + 1).sum()
+        by_stratum = gammaln(counts.sum(axis=1) + 1) - gammaln(counts + 1).sum(axis=1)
+        for units in sets:
+            alike = np.unique(np.sort(group[units]), axis=0, return_counts=True)[1]
+            between = gammaln(len(units) + 1) - gammaln(alike + 1).sum()
+            by_stratum[strata[units[0, 0]]] = between + len(units) * gammaln(units.shape[1] + 1)
+        log_deals = by_stratum.sum()
         rarest = math.exp(min(0, gammaln(groups + 1) - log_deals))
         p = min(p, max(_beyond(observed, null), rarest, _SMALLEST_P))
     return Significance(observed, p)
+
+
+def exchangeable(strata: Ints, owner: Ints) -> Ints:
+    """The strata, split by how many groups a person answers in."""
+    several = np.bincount(owner)[owner]
+    return renumbered(strata * (several.max(initial=0) + 1) + several)
+
+
+def _sets(strata: Ints, owner: Ints | None) -> list[Ints]:
+    """For each stratum of people in equally many groups, more than one: people by their units."""
+    if owner is None:
+        return []
+    several, order = np.bincount(owner)[owner], np.argsort(owner, kind="stable")
+    order, strata = order[several[order] > 1], exchangeable(strata, owner)
+    parts = (order[strata[order] == each] for each in np.unique(strata[order]))
+    return [units.reshape(-1, several[units[0]]) for units in parts]
 
 
 def renumbered(codes: Ints) -> Ints:
@@ -95,7 +124,9 @@ def _plainly_large(reached: NDArray[np.bool_]) -> bool:
     return len(reached) >= _FEWEST_SHUFFLES and bool(chance < _RISK_OF_STOPPING)
 
 
-def _dealt(labels: Labels, strata: Ints, seed: int, first: int, count: int) -> Labels:
+def _dealt(
+    labels: Labels, strata: Ints, sets: list[Ints], seed: int, first: int, count: int
+) -> Labels:
     """People by shuffles."""
     dealt = np.empty((len(labels), count), np.int16)
     seen: Counter[int] = Counter()
@@ -104,6 +135,10 @@ def _dealt(labels: Labels, strata: Ints, seed: int, first: int, count: int) -> L
         orders = _remembered_orders if len(own) * count <= _LABELS_REMEMBERED else _orders
         key = name_key(f"{seed} shuffles from {first} of {len(own)}, stratum {seen[len(own)]}")
         dealt[own] = labels[own].take(orders(key, len(own), count))
+    for at, units in enumerate(sets):
+        rng = np.random.default_rng(name_key(f"{seed} shuffles from {first} of sets {at}"))
+        swapped = labels[units][rng.permuted(np.tile(np.arange(len(units)), (count, 1)), axis=1)]
+        dealt[units] = rng.permuted(swapped, axis=2).transpose(1, 2, 0)
     return dealt
 
 
@@ -149,14 +184,23 @@ class TieHabits:
     """Do groups answer "the same" equally often? Ties are a personal habit, so people are the unit.
 
     Each one's ties and votes are discounted as far as one person's votes repeat each other.
+    `owner` is as in `shuffle_test`.
     """
 
-    def __init__(self, person: Ints, choice: Ints, group: Ints, strata: Ints | None) -> None:
+    def __init__(
+        self,
+        person: Ints,
+        choice: Ints,
+        group: Ints,
+        strata: Ints | None,
+        owner: Ints | None = None,
+    ) -> None:
         votes = np.bincount(person, minlength=len(group)).astype(float)
         ties = np.bincount(person, choice == EQUAL, len(group))
         kept = (votes > 0) & (group >= 0)
         votes, ties, self._group = votes[kept], ties[kept], renumbered(group[kept])
         self._strata = np.zeros_like(self._group) if strata is None else renumbered(strata[kept])
+        self._owner = None if owner is None else renumbered(owner[kept])
         rate = ties.sum() / max(votes.sum(), 1)
         overdispersion = np.sum((ties - rate * votes) ** 2) - rate * (1 - rate) * votes.sum()
         habit = overdispersion / max(rate * (1 - rate) * (votes @ (votes - 1)), 1e-9)
@@ -169,15 +213,18 @@ class TieHabits:
             return Significance(reason="fewer than two groups voted")
         if not 0 < self._rate < 1:
             return Significance(reason="every vote is a tie" if self._rate else "nobody tied")
-        terms = self._terms(0).astype(np.float32)
+        strata = self._strata if self._owner is None else exchangeable(self._strata, self._owner)
+        terms = self._terms(0, strata).astype(np.float32)
 
         def statistic(members: Members) -> Floats:
             share, variance, _ = self._estimates(group_sums(terms, members.astype(np.float32)))
             return heterogeneity(share, variance)
 
-        return shuffle_test(statistic, self._group, self._strata, shuffles=shuffles, seed=seed)
+        return shuffle_test(
+            statistic, self._group, strata, shuffles=shuffles, seed=seed, owner=self._owner
+        )
 
-    def shares(self) -> Means:
+    def means(self) -> Means:
         """Each group's share of ties, were all groups spread over the strata alike.
 
         They come from a regression on group and stratum, with errors clustered by person. For
@@ -188,17 +235,25 @@ class TieHabits:
         np.add.at(table, (self._strata, group), self._votes)
         size = table.sum(axis=0)
         information = np.diag(size) - table.T @ (table / table.sum(axis=1, keepdims=True))
-        effect = np.linalg.lstsq(information, np.bincount(group, self._terms(0)[0]), rcond=1e-10)[0]
+        excess = np.bincount(group, self._terms(0, self._strata)[0])
+        effect = np.linalg.lstsq(information, excess, rcond=1e-10)[0]
         effect += self._rate - np.average(effect, weights=size)
-        sums = np.array([np.bincount(group, term) for term in self._terms(effect[group])], float)
-        _, variance, df = self._estimates(sums)
+        terms = self._terms(effect[group], self._strata)
+        _, variance, df = self._estimates(np.array([np.bincount(group, x) for x in terms], float))
         # A group that fills its strata has few people to be compared with.
         inflation = size * (1 - size / size.sum()) / np.maximum(np.diag(information), 1e-6)
-        return Means(effect, variance * inflation, df, span=1)
+        variance *= inflation
+        if self._owner is None:
+            return Means(effect, variance, df, span=1)
+        by_person = np.zeros((self._owner.max() + 1, len(size)))
+        by_person[self._owner, group] = terms[0]
+        by_person *= np.sqrt(inflation * (df - _PRIOR_PEOPLE + 1) / df) / size  # as the variances
+        covariance = by_person.T @ by_person
+        return Means(effect, variance, df, 1, covariance - np.diag(np.diag(covariance)))
 
-    def _terms(self, group_effect: Floats | float) -> Floats:
+    def _terms(self, group_effect: Floats | float, strata: Ints) -> Floats:
         """By person, from their ties beyond what is usual in their stratum."""
-        votes, ties, strata = self._votes, self._ties - group_effect * self._votes, self._strata
+        votes, ties = self._votes, self._ties - group_effect * self._votes
         excess = ties - votes * (np.bincount(strata, ties) / np.bincount(strata, votes))[strata]
         return np.array([excess, votes, excess**2, excess * votes, votes**2])
 

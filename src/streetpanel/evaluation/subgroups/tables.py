@@ -1,25 +1,17 @@
-"""One source's effects of groups: the long table, and the tables that go with it."""
+"""One source's effects of groups: the long table, and the wide one of `subgroups`."""
 
 import math
 from collections.abc import Iterator, Mapping
 
 import pandas as pd
 
-from streetpanel.core.estimate import Row, false_discovery
+from streetpanel.core.estimate import Estimate, Row, false_discovery
 from streetpanel.core.responses import ALL, Responses
-from streetpanel.evaluation.subgroups.cases import TESTS, Case, Cases, GroupEffect, Settings, Test
+from streetpanel.evaluation.subgroups.cases import ALL_TESTS, Case, GroupEffect, Settings, Test
 from streetpanel.evaluation.subgroups.groupings import By, Key
-from streetpanel.evaluation.welch import games_howell
-from streetpanel.scoring.choice_model import EQUAL
+from streetpanel.evaluation.subgroups.samples import Cases
 
-_PAIR_COLUMNS = (
-    *("country", "question", "by", "first", "second", "p", "fdr", "difference", "std_error", "df"),
-    *("first_images", "second_images", "reason", "method", "assumed"),
-)
-_GROUP_COLUMNS = (
-    *("country", "question", "by", "group", "people", "votes", "tie_share", "images"),
-    *("enough_images", "mean_score", "method"),
-)
+_KEY = ["by", "country", "question"]
 
 
 def adjusted(tests: pd.DataFrame) -> pd.Series:
@@ -38,10 +30,10 @@ def effect_table(
     """The long table: a row for each grouping, country, question and test."""
     rows = [
         about_test(key, test, case.method, case.assumed)
-        | _found(case.effect(test))
+        | _found(case.effect(test, sized=not case.settings.quick), case.rated)
         | _about_groups(case)
-        for key, case in _cases(source, by, settings)
-        for test in TESTS
+        for key, case in cases_of(source, by, settings)
+        for test in case.tests
     ]
     table = pd.DataFrame(rows)
     return table.assign(fdr=adjusted(table))
@@ -59,68 +51,63 @@ def about_test(key: Key, test: Test, method: str | None, assumed: Mapping[Test, 
 def subgroup_table(
     source: Responses, by: By = None, settings: Settings | None = None
 ) -> pd.DataFrame:
-    """The long table with the three tests of a grouping, country and question side by side."""
+    """The long table with the tests of a grouping, country and question side by side.
+
+    It has the columns of the kinds of answers that the source has.
+    """
     long = effect_table(source, by, settings)
-    tests = {test: long[long["test"] == test].reset_index(drop=True) for test in TESTS}
-    means, taste, ties = tests["welch"], tests["taste"], tests["tie_rate"]
+    cases = long.drop_duplicates(_KEY).set_index(_KEY, drop=False)
+    tests = {
+        test: rows.set_index(_KEY).reindex(cases.index)
+        for test in ALL_TESTS
+        if len(rows := long[long["test"] == test])
+    }
 
     def of_each(column: str) -> dict[str, pd.Series]:
         return {f"{test}_{column}": rows[column] for test, rows in tests.items()}
 
-    def estimate(rows: pd.DataFrame, column: str, prefix: str) -> dict[str, pd.Series]:
-        return {f"{prefix}_{column}{end}": rows[column + end] for end in ("", "_low", "_high")}
+    def of(test: Test, prefix: str, *columns: str) -> dict[str, pd.Series]:
+        return {prefix + name: tests[test][name] for name in columns if test in tests}
 
     assumed_through = [
-        _listed({test: cause for test, cause in zip(TESTS, causes, strict=True) if pd.notna(cause)})
+        _listed({test: cause for test, cause in zip(tests, causes, strict=True) if pd.notna(cause)})
         for causes in zip(*of_each("assumed_through").values(), strict=True)
     ]
+    difference, taste = ("contrast", *with_limits("difference")), tests["taste"]
     columns = {
-        **means[["country", "question"]],
+        **cases[["country", "question"]],
         **of_each("p"),
-        "by": means["by"],
+        "by": cases["by"],
         **of_each("fdr"),
-        "score_contrast": means["contrast"],
-        **estimate(means, "difference", "score"),
-        **estimate(taste, "gap", "taste"),
-        **estimate(taste, "correlation", "taste"),
-        "tie_rate_contrast": ties["contrast"],
-        **estimate(ties, "difference", "tie_rate"),
-        **means[["people_per_group", "images_per_group", "groups_of_few"]],
+        **of("welch", "score_", *difference),
+        **of("level", "level_", *difference, *with_limits("standardised")),
+        **of("taste", "taste_", *with_limits("gap"), *with_limits("correlation")),
+        **of("tie_rate", "tie_rate_", *difference),
+        **of("scale_use", "scale_use_", *difference),
+        **cases[["people_per_group", "images_per_group"]],
+        **of("welch", "", "groups_of_few"),
         **of_each("reason"),
         "taste_correlation_reason": taste["reason"].fillna(taste["correlation_reason"]),
-        **means[["method", "scores_from", "within_country"]],
-        **of_each("assumed"),
+        **of("welch", "", "method", "scores_from"),
+        "within_country": cases["within_country"],
+        **{name: marks.eq(True) for name, marks in of_each("assumed").items()},
         "assumed_through": assumed_through,
         "synthetic": source.synthetic is not None,
     }
-    return pd.DataFrame(columns)
+    return pd.DataFrame(columns).reset_index(drop=True)
 
 
-def group_and_pair_tables(
-    source: Responses, by: By = None, settings: Settings | None = None
-) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """A row for each group, with its people, ties and images, and one for each pair's test."""
-    of_groups: list[Row] = []
-    of_pairs: list[Row] = []
-    for key, case in _cases(source, by, settings):
-        about = key.cells() | {"method": case.method, "assumed": "welch" in case.assumed}
-        of_groups += (about | row for row in _groups(case))
-        of_pairs += (about | row for row in _pairs(case))
-    groups = pd.DataFrame(of_groups, columns=_GROUP_COLUMNS)
-    groups = groups.astype({"people": "Int64", "votes": "Int64"})
-    pairs = pd.DataFrame(of_pairs, columns=_PAIR_COLUMNS)
-    pairs = pairs.astype({"first_images": "Int64", "second_images": "Int64"})
-    pairs["fdr"] = adjusted(pairs.assign(test="games_howell"))
-    synthetic = source.synthetic is not None
-    return groups.assign(synthetic=synthetic), pairs.assign(synthetic=synthetic)
+def with_limits(name: str) -> tuple[str, ...]:
+    return tuple(Estimate().columns(name))
 
 
-def _cases(source: Responses, by: By, settings: Settings | None) -> Iterator[tuple[Key, Case]]:
+def cases_of(source: Responses, by: By, settings: Settings | None) -> Iterator[tuple[Key, Case]]:
     cases = Cases(source, settings or Settings())
-    return ((key, cases[key]) for key in cases.keys(cases.chosen(by)))
+    keys = cases.keys(cases.chosen(by))
+    return ((key, cases[key]) for key in keys if key.country == ALL or not cases.settings.quick)
 
 
-def _found(effect: GroupEffect) -> Row:
+def _found(effect: GroupEffect, rated: bool) -> Row:
     contrast, difference = effect.contrast()
     return {
         "reason": effect.reason,
@@ -130,6 +117,7 @@ def _found(effect: GroupEffect) -> Row:
         **effect.gap.columns("gap"),
         "contrast": contrast,
         **difference.columns("difference"),
+        **(effect.standardised(difference).columns("standardised") if rated else {}),
         **effect.correlation.columns("correlation"),
         "correlation_reason": effect.correlation.reason,
     }
@@ -140,36 +128,14 @@ def _about_groups(case: Case) -> Row:
         "people_per_group": _listed(case.people),
         "images_per_group": _listed({name: len(own) for name, own in case.scores.items()}),
         "groups_of_few": "; ".join(sorted(case.of_few)) or None,
-        "scores_from": "published table" if case.published else "votes",
+        "scores_from": "published table"
+        if case.published
+        else "ratings"
+        if case.rated
+        else "votes",
         "within_country": case.strata is not None,
     }
 
 
 def _listed(values: Mapping[str, object]) -> str | None:
     return "; ".join(f"{name}: {value}" for name, value in values.items()) or None
-
-
-def _groups(case: Case) -> Iterator[Row]:
-    for name, scores in case.scores.items():
-        row = {
-            "group": name,
-            "images": len(scores),
-            "enough_images": len(scores) >= case.settings.min_images,
-            "mean_score": scores.mean() if len(scores) else math.nan,
-        }
-        if name in case.people:
-            ties = case.votes_of(name).choice == EQUAL
-            row |= {"people": case.people[name], "votes": len(ties), "tie_share": ties.mean()}
-        yield row
-
-
-def _pairs(case: Case) -> Iterator[Row]:
-    """Games and Howell's tests, of the groups that have enough images."""
-    if reason := case.obstacle("welch"):
-        yield {"reason": reason}
-        return
-    names = case.eligible("welch")
-    for pair in games_howell([case.scores[name] for name in names]):
-        groups = {"first": names[pair.first], "second": names[pair.second]}
-        images = {f"{side}_images": len(case.scores[name]) for side, name in groups.items()}
-        yield vars(pair) | groups | images

@@ -37,6 +37,8 @@ _TESTS = {
     "taste": ("Taste", "Gap in an image's share of wins"),
     "tie_rate": ("Tie rate", "Gap in the share of ties"),
     "welch": ("Mean score (Welch's test)", "Gap in mean score"),
+    "level": ("Level", "Gap in mean rating"),
+    "scale_use": ("Use of the scale", "Gap in distance from the middle"),
 }
 _PAIRS_FITTED = 4
 _DEGREES = {1: ("line", ":"), 2: ("quadratic", "--"), 3: ("cubic", "-")}

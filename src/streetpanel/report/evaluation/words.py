@@ -11,6 +11,7 @@ from streetpanel.evaluation.evidence import Evidence
 from streetpanel.report.rendering import counted, decimal, percent
 
 TESTS = {"taste": "taste", "tie_rate": "tie rate", "welch": "mean score"}
+TESTS |= {"level": "level", "scale_use": "use of the scale"}
 FIGURES = {
     "r": "Correlation of image scores",
     "r_within_city": "The same, within each city",
