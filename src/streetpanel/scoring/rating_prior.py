@@ -1,8 +1,8 @@
 """Mean ratings, drawn towards what the images' features predict (Fay and Herriot 1979).
 
 A rating is the image's true mean, plus the rater's leniency, plus noise. The true means follow a
-ridge regression, or they don't. Both are fitted, and each counts by its posterior probability
-(Hoeting et al. 1999), so that features which the ratings contradict drop out.
+ridge regression, or they don't. Both are fitted and the more probable is taken, so that features
+which the ratings contradict drop out.
 """
 
 from dataclasses import dataclass
@@ -21,7 +21,7 @@ _USUAL_EXPLAINED, _USUAL_LEFT, _LOG_SD = 0.45, 0.25, 0.7
 _USUAL_R = 0.55  # of a score on the same question, with the true means
 _SLOPE_SD = 0.2
 _UNRELATED = 0.1  # how often such a score is of use in some other way, as when it is reversed
-_LEAST_BELIEF = 0.2
+_SD_OF_SHARES = 0.15  # between studies, of the images' share of the ratings' variance
 _LEAST_SHARE = 0.02  # of the ratings' variance, for that of the images and for the noise
 _LEVEL_SD = 10  # of the mean of all images, in standard deviations of the true means
 _ROUNDS = 20
@@ -87,13 +87,12 @@ def fit_rating_prior(
         features = np.column_stack([features, guess])
     fits.append(_posterior(measured, features, bare, 1 - _USUAL_EXPLAINED))
     chances.append(1 - sum(chances))
-    shares = softmax(np.log(chances) + [fit.evidence for fit in fits])
-    before, after = fits[0].unexplained, shares @ [fit.unexplained for fit in fits]
-    if 1 - shares[0] < _LEAST_BELIEF or after >= before:
+    best = fits[int(np.argmax(np.log(chances) + [fit.evidence for fit in fits]))]
+    before, after = fits[0].unexplained, best.unexplained
+    if after >= before:
         return None
-    mean = shares @ [fit.mean for fit in fits]
-    variance = shares @ [fit.variance + (fit.mean - mean) ** 2 for fit in fits]
-    deviation = np.sqrt(variance * measured.spread**2 + measured.level_variance)
+    mean = best.mean
+    deviation = np.sqrt(best.variance * measured.spread**2 + measured.level_variance)
     return PriorFit(
         measured.level + mean * measured.spread,
         deviation if measured.knows_noise else np.full(len(mean), np.nan),
@@ -107,14 +106,16 @@ def _measured(person: Ints, image: Ints, rating: Floats, weight: Floats, images:
     centred = rating - level
     total = float(rating.var())
     shown = shared_covariance(rating - rating.mean(), image, person)
-    of_images = total * (1 - NOISE_OF_A_RATING) if shown is None else shown
+    counts, answers = np.bincount(image, minlength=images), np.bincount(person)
+    # A covariance from few pairs of ratings is drawn towards the usual one.
+    usual, repeats = total * (1 - NOISE_OF_A_RATING), counts @ (counts - 1) / 2
+    of_images = usual + ((shown or usual) - usual) * repeats / (repeats + _SD_OF_SHARES**-2)
     of_images = float(np.clip(of_images, _LEAST_SHARE * total, (1 - _LEAST_SHARE) * total))
     of_people = shared_covariance(rating - rating.mean(), person, image) or 0
     of_people = float(np.clip(of_people, 0, (1 - _LEAST_SHARE) * (total - of_images)))
     noise = total - of_images - of_people
 
     # Each rater's leniency, by backfitting the mixed model.
-    counts, answers = np.bincount(image, minlength=images), np.bincount(person)
     doubt = of_people * noise / (noise + of_people * answers)
     leniency = np.zeros(len(answers))
     for _ in range(_ROUNDS):
