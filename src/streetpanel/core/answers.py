@@ -116,6 +116,20 @@ def by_question(source: Responses, method: str | None = None) -> dict[str, Answe
     return found
 
 
+def is_answered_for(column: pd.Series, answers: pd.DataFrame) -> bool:
+    """Whether a column that varies within people looks like groups, and not like a detail.
+
+    Either most people keep to one value, or they are asked the same thing again for another.
+    """
+    whose = answers["participant"]
+    several = whose.duplicated(keep=False)
+    if column[several].groupby(whose[several]).nunique().eq(1).mean() > 0.5:
+        return True
+    asked = answers.filter(["participant", "question", "left", "right", "image"])
+    again = asked.duplicated().mean()
+    return bool(again > 0.1 and asked.assign(label=column).duplicated().mean() < again / 10)
+
+
 def with_enough(scores: pd.DataFrame, minimum: int = MIN_COMPARISONS) -> pd.DataFrame:
     """A score whose comparisons are not known, such as a model's, is kept."""
     return scores[~(scores["comparisons"] < minimum)]

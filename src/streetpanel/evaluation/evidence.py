@@ -18,6 +18,7 @@ from streetpanel.evaluation.checks.caveats import check_ceilings
 from streetpanel.evaluation.checks.ids import check_ids
 from streetpanel.evaluation.checks.shared_answers import apart
 from streetpanel.evaluation.fidelity import Comparison, align
+from streetpanel.evaluation.fidelity.groups import group_correlations, on_one_scale
 from streetpanel.evaluation.headline import beside_ceilings, headline, trust
 from streetpanel.evaluation.subgroups import By, Groupings, Settings, compare_effects
 from streetpanel.evaluation.subgroups.group_tables import group_and_pair_tables
@@ -156,7 +157,15 @@ def gather(comparison: Comparison, check: DataCheck, by: By, settings: Settings)
     effects, no_subgroups = _effects(comparison, by, settings)
     groups, pairs = _groups(comparison, effects, by, settings)
     names = [name for name in effects["by"].unique() if by or NESTED not in name]
-    votes = fidelity.vote_fidelity(comparison, [tuple(name.split(NESTED)) for name in names])
+    groupings = [tuple(name.split(NESTED)) for name in names]
+    votes, of_groups = (
+        fidelity.vote_fidelity(comparison, groupings),
+        group_correlations(comparison, groupings),
+    )
+    accuracy = votes.groups
+    if len(of_groups):
+        voted = [accuracy.assign(question=ALL, figure="accuracy_2")] if len(accuracy) else []
+        accuracy = pd.concat([of_groups, *voted], ignore_index=True)
     images, magnitude = fidelity.image_fidelity(comparison), fidelity.magnitude_bias(comparison)
     paper = fidelity.paper_side_by_side(comparison)
     # How well a model's votes predict its own is no measure of anything.
@@ -167,7 +176,7 @@ def gather(comparison: Comparison, check: DataCheck, by: By, settings: Settings)
         "image_scores": _with_unusual(images.scores, comparison),
         "vote_fidelity": votes.figures[:0] if unchecked else votes.figures,
         "vote_differences": votes.differences,
-        "group_accuracy": votes.groups,
+        "group_accuracy": accuracy,
         "panel_fidelity": fidelity.panel_fidelity(comparison),
         "magnitude": magnitude.figures,
         "distributions": magnitude.distributions,
@@ -211,27 +220,22 @@ def _with_unusual(scores: pd.DataFrame, comparison: Comparison) -> pd.DataFrame:
 
 def _effects(comparison: Comparison, by: By, settings: Settings) -> tuple[pd.DataFrame, str | None]:
     run, humans = comparison.run, comparison.humans
-    for side in filter(None, (humans, run)):
-        ungrouped = side.votes.empty and (side.published["by"] == ALL).all()
-        if ungrouped and (side is humans or len(side.ratings)):
-            kind = (
-                "ratings of single images" if len(side.ratings) else "scores for everyone together"
-            )
-            why = f"{side.name} has {kind}. Groups are compared by votes on pairs."
-            if by:
-                raise StreetpanelError(f"--by has no effect here. {why} Drop --by.")
-            return pd.DataFrame(columns=_KEY), why
+    if humans.votes.empty and humans.ratings.empty and (humans.published["by"] == ALL).all():
+        why = f"{humans.name} has scores for everyone together, and no votes or ratings."
+        if by:
+            raise StreetpanelError(f"--by has no effect here. {why} Drop --by.")
+        return pd.DataFrame(columns=_KEY), why
     try:
         if not run:
             return effect_table(humans, by, settings), None
-        table = compare_effects(humans, run, by, settings)
+        table = compare_effects(humans, on_one_scale(run, humans), by, settings)
     except StreetpanelError as error:
         if by:
             raise
         return pd.DataFrame(columns=_KEY), str(error)
     if len(table):
         return table, None
-    if run.votes.empty:
+    if run.votes.empty and run.ratings.empty:
         return table, f"{run.name} has scores for everyone together, and none by group."
     return table, "The two sides have none of the usual groupings in common. Name one with --by."
 
@@ -249,7 +253,7 @@ def _groups(
                 both = group_and_pair_tables(side, by, settings)
             else:
                 alike = replace(settings, method=side.method(comparison.humans, side))
-                both = group_and_pair_tables(side, own, alike)
+                both = group_and_pair_tables(on_one_scale(side, comparison.humans), own, alike)
             for tables, table in zip(found, both, strict=True):
                 tables.append(table[table["by"].isin(own)])
                 tables[-1].insert(0, "source", side.name)

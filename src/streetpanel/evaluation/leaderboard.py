@@ -373,16 +373,16 @@ def _images_by_group(
     humans, asked = comparison.humans, comparison.questions
     published = humans.published[humans.published["country"] == ALL]
     published = published[published["question"].isin(asked)]
-    votes = humans.votes[humans.votes["question"].isin(asked)]
+    is_asked = humans.votes["question"].isin(asked)
     groupings, method = Groupings.of(humans), comparison.of_humans[asked[0]].method
     rows: list[Row] = []
     for grouping in by:
-        name, groups = NESTED.join(grouping), groupings.by_participant(grouping)
+        name, groups = NESTED.join(grouping), groupings.of_votes(grouping)
         theirs = published[published["by"] == name]
         for group in dict.fromkeys([*groups.cat.categories, *theirs["group"].unique()]):
             own = replace(
                 humans,
-                votes=votes[votes["participant"].isin(groups.index[groups == group])],
+                votes=humans.votes[is_asked & (groups == group)],
                 ratings=humans.ratings[:0],
                 published=theirs[theirs["group"] == group].assign(by=ALL, group=ALL),
             )

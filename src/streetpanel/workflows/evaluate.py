@@ -83,7 +83,7 @@ def evaluate(
     settings = Settings(shuffles=shuffles, seed=seed)
     inputs = run, against, key, participants, images
     folder = None if out is None else Evaluation.claim(out, force, inputs)
-    judged = None if against is None else read_votes(run)
+    judged = None if against is None else read_votes(run, by=by)
     reference = read_votes(
         run if against is None else against,
         columns=columns,
@@ -92,6 +92,7 @@ def evaluate(
         keep=keep,
         participants=participants,
         images=images,
+        by=by,
     )
     if judged:
         judged, reference = _named_apart((judged, reference), (run, against))
@@ -158,7 +159,7 @@ def _unused_options(evidence: Evidence, by: By, participants: bool) -> Iterator[
         yield "--participants is unused, since no groups of people could be compared."
     unshuffled = tested.filter(["test"]).eq("welch").all(axis=None)
     if unshuffled and evidence.settings.shuffles != Settings.shuffles:
-        yield "--shuffles is unused, since no groups' votes could be compared."
+        yield "--shuffles is unused, since no groups' answers could be compared."
 
 
 def _metrics(evidence: Evidence, verdict: Verdict, told: list[str]) -> dict[str, Any]:

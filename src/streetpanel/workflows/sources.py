@@ -33,6 +33,7 @@ from streetpanel.datasets.votes.single_images import is_from_specs
 from streetpanel.errors import StreetpanelError
 from streetpanel.files import RUN_DB
 from streetpanel.messages import warn
+from streetpanel.text import several
 from streetpanel.workflows.checking import flagged_by_photos, flagged_by_scores
 
 if TYPE_CHECKING:
@@ -53,6 +54,7 @@ def read_votes(
     participants: str | Path | pd.DataFrame | None = None,
     images: str | Path | pd.DataFrame | None = None,
     census: Sources | None = None,
+    by: str | Sequence[str] | None = None,
 ) -> Responses:
     """A run, a SPECS folder or "specs", or a file or data frame of votes, ratings or scores.
 
@@ -62,6 +64,7 @@ def read_votes(
     {"phase": "main"}. `participants` is a table of their attributes. `images` is a table of
     image, city and so on, or a folder of the photos. `census` is a file or data frame of a
     population's counts or shares, or a list of them: the participants get `weights` that match it.
+    `by` names groupings that will be compared, whose columns are then taken as attributes.
     """
     if not isinstance(source, str | Path | pd.DataFrame | Responses):
         source = source.folder
@@ -78,6 +81,7 @@ def read_votes(
         codes=codes or {},
         key=None if key is None else read_key(table_at(key)),
         keep=conditions,
+        by=several(by),
         known_images=() if pictured is None else pictured["image"].tolist(),
         elsewhere=[
             *(*ROLES, *OUR_NAMES.values(), *_DERIVED),

@@ -71,6 +71,7 @@ def subgroups(
         keep=keep,
         participants=participants,
         images=images,
+        by=by,
     )
     check = checked(responses)
     if pairwise:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from streetpanel.core.answers import is_answered_for
 from streetpanel.datasets.cells import are_flags, floats, missing, respelled
 from streetpanel.datasets.columns.answer_codes import (
     SKIP,
@@ -102,19 +103,25 @@ def check_unread(sheet: Sheet, read: pd.DataFrame, kept: pd.Series) -> None:
                 doubt = doubt or reading(column, answers)
         if doubt:
             doubts.setdefault(name, doubt)
-    steady = [n for n in doubts if is_steady(table[n], answers.whose)]
-    ask(sheet, doubts, steady)
+    ask(sheet, doubts, [name for name in doubts if _may_be_groups(table[name], answers)])
 
 
-def say_how_read(sheet: Sheet, attributes: Sequence[str] = ()) -> None:
+def _may_be_groups(column: pd.Series, answers: AsRead) -> bool:
+    if is_steady(column, answers.whose):
+        return True
+    return answers.whose is not None and is_answered_for(column, answers.table)
+
+
+def say_how_read(sheet: Sheet, attributes: Sequence[str] = (), varying: Sequence[str] = ()) -> None:
     """A line for the columns that were guessed, and one for those that nothing uses."""
     guesses = {role: name for role, name in sheet.roles_read().items() if role not in sheet.named}
     if own := [n for n in attributes if n not in sheet.attributes and not is_known(n)]:
         guesses["attributes of the participants"] = some_of(own, MOST_NAMED)
+    if varying:
+        guesses["what people answered for"] = some_of(varying, MOST_NAMED)
     say_taken(sheet.place, guesses)
-    say_unused(
-        sheet.place, [name for name in unread(sheet) if name not in (*attributes, *sheet.kept_by)]
-    )
+    used = (*attributes, *varying, *sheet.kept_by)
+    say_unused(sheet.place, [name for name in unread(sheet) if name not in used])
 
 
 def unread(sheet: Sheet) -> list[str]:

@@ -64,7 +64,7 @@ from streetpanel.datasets.votes.headers import (
 from streetpanel.errors import StreetpanelError
 from streetpanel.messages import warn
 from streetpanel.scoring.choice_model import CHOICES
-from streetpanel.text import folded
+from streetpanel.text import folded, nesting
 
 _CODES = (*CHOICES, SKIP, "scale", "question", "invalid")
 _VAGUE_QUESTIONS = ("attribute", "category", "categoryid", "studyid")
@@ -82,6 +82,8 @@ class Options:
     known_images: Collection[str] = ()
     elsewhere: Collection[str] = ()
     """The columns of other tables, which `keep` and the weight may be about."""
+    by: Sequence[str] = ()
+    """Groupings that will be compared. A column that one of them names is an attribute."""
 
 
 def read_answers(source: Path | pd.DataFrame, options: Options) -> Sheet:
@@ -101,6 +103,10 @@ def read_answers(source: Path | pd.DataFrame, options: Options) -> Sheet:
     if "weight" in named:
         weight = column_called(named["weight"], [*sheet.table, *elsewhere], place)
         sheet = replace(sheet, attributes=[*sheet.attributes, weight])
+    spelled = {folded(name): name for name in sheet.free()}
+    parts = {folded(part) for grouping in options.by for part in nesting(grouping, spelled)}
+    compared = [name for spelling, name in spelled.items() if spelling in parts]
+    sheet = replace(sheet, attributes=[*sheet.attributes, *compared])
     free = [name for name in sheet.free() if name not in sheet.kept_by]
     sheet = replace(
         sheet,

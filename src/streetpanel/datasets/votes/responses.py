@@ -8,6 +8,7 @@ from dataclasses import replace
 
 import pandas as pd
 
+from streetpanel.core.answers import is_answered_for
 from streetpanel.core.responses import Pairing, Provenance, Responses, Scale
 from streetpanel.datasets.cells import (
     check_cells,
@@ -16,7 +17,6 @@ from streetpanel.datasets.cells import (
     floats,
     missing,
     optional_numbers,
-    respelled,
 )
 from streetpanel.datasets.columns.answer_codes import SKIP, codes_option, scale_values
 from streetpanel.datasets.columns.cues import few_labels, follows_from, is_steady
@@ -29,8 +29,8 @@ from streetpanel.datasets.columns.names import (
 )
 from streetpanel.datasets.columns.sheet import Sheet
 from streetpanel.datasets.images import images_in_votes
-from streetpanel.datasets.participants import attributes_in_votes, is_known
-from streetpanel.datasets.spellings import plain_ids
+from streetpanel.datasets.participants import attributes_in_votes, is_known, tidied
+from streetpanel.datasets.spellings import commonest_spellings, plain_ids
 from streetpanel.datasets.tables import row_numbers
 from streetpanel.datasets.votes.accounting import check_unread, say_how_read, unread
 from streetpanel.datasets.votes.pairs import pair_votes
@@ -156,15 +156,21 @@ def _attributed(
         answers.insert(0, "participant", row_numbers(answers))
     others = [name for name in sheet.table if name not in sheet.read]
     of_votes = about_votes(others).difference(sheet.attributes)
-    table = sheet.table[[name for name in others if name not in of_votes]]
-    people, used = attributes_in_votes(table, answers["participant"], sheet.place, sheet.attributes)
-    say_how_read(sheet, used)
-    if knows:
-        # An attribute that everyone has is the same in each of their rows.
-        whole = [name for name in used if name not in people or not people[name].hasnans]
-        for name in unread(sheet):
-            if name not in whole and _divides(sheet.table[name], answers["participant"]):
-                details[name] = respelled(sheet.table[name], lambda cell: cell.strip() or None)
+    whose = answers["participant"]
+    declared = [n for n in others if n in sheet.attributes and _divides(sheet.table[n], whose)]
+    table = sheet.table[[name for name in others if name not in (*of_votes, *declared)]]
+    people, used = attributes_in_votes(table, whose, sheet.place, sheet.attributes)
+    # An attribute that everyone has is the same in each of their rows.
+    whole = [name for name in used if name not in people or not people[name].hasnans]
+    varying = {
+        name: _labels(sheet.table[name])
+        for name in (unread(sheet) if knows else ())
+        if name not in whole and _divides(sheet.table[name], whose)
+    }
+    guessed = [name for name in varying if name not in (*used, *declared, *of_votes)]
+    groups = [name for name in guessed if is_answered_for(varying[name], answers)]
+    say_how_read(sheet, [*used, *declared], groups)
+    details |= varying
     answers = answers.assign(**details)
     if not kept.all():
         answers = answers[kept]
@@ -179,6 +185,12 @@ def _divides(column: pd.Series, whose: pd.Series) -> bool:
     if name in (*ROLES, "value") or is_known(name) or is_bookkeeping(name):
         return False
     return len(few_labels(column) or ()) > 0 and not follows_from(column, whose)
+
+
+def _labels(column: pd.Series) -> pd.Series:
+    """Spelled as they would be in a table of participants."""
+    labels = commonest_spellings(tidied(column))
+    return labels.mask(labels == "")
 
 
 def _details(sheet: Sheet, of_pairs: bool) -> dict[str, pd.Series]:

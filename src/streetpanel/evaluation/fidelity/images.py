@@ -11,11 +11,12 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from streetpanel.core.answers import MIN_PHOTOS, scorer_columns
+from streetpanel.core.answers import MIN_PHOTOS, Answers, scorer_columns
 from streetpanel.core.estimate import ESTIMATE, Estimate, Row, exactly, tidy, too_few
 from streetpanel.core.intervals import CONSTANT, around, fisher_interval, p_value
 from streetpanel.core.responses import ALL
 from streetpanel.evaluation.fidelity.alignment import Comparison
+from streetpanel.evaluation.fidelity.matching import as_given
 from streetpanel.scoring.arrays import Floats, Ints
 from streetpanel.scoring.reliability import ceiling
 
@@ -127,6 +128,25 @@ def mean_correlations(comparison: Comparison, scores: Mapping[str, pd.DataFrame]
         for row, _ in _with_mean(by_question)
         if row["question"] == ALL
     ]
+
+
+def correlation_and_ceiling(
+    comparison: Comparison, people: Answers, scores: pd.Series
+) -> tuple[Estimate, Estimate]:
+    """Of a rater's `scores` with those of some of the humans."""
+    images, theirs = comparison.images, people.enough()
+    resamples, linked = (
+        Resamples(len(images), comparison.random("images")),
+        comparison.linked(people.question),
+    )
+    rater, rows = _column(scores, images), theirs.index.get_indexer(images)
+    r = _r(resamples, _column(theirs, images), rater, linked).estimate
+    if not r:
+        return r, r
+    split = as_given(people, theirs.index, comparison.random("halves", people.question)).halves
+    return r, _ceiling(
+        resamples, [_at(half, rows) + 0 * rater for half in split or ()], linked
+    ).estimate
 
 
 def _column(scores: pd.Series, images: pd.Index) -> Floats:

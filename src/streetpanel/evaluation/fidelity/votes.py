@@ -108,11 +108,21 @@ def votes_by_group(
     marked: Marked, humans: Responses, by: Sequence[Grouping], wanted: Sequence[tuple[str, str]]
 ) -> pd.DataFrame:
     """Each wanted rater and figure, on each group's votes. `p` tests it against the others'."""
-    sums = {(r, figure): by_person(marked.person, marked.marks[r][figure]) for r, figure in wanted}
+
+    def summed(person: Ints) -> dict[tuple[str, str], Floats]:
+        return {(r, figure): by_person(person, marked.marks[r][figure]) for r, figure in wanted}
+
     rows: list[Row] = []
-    groupings = Groupings.of(humans)
+    groupings, of_people = Groupings.of(humans), summed(marked.person)
     for grouping in by:
-        voters = groupings.by_participant(grouping).reindex(marked.participants.unique())
+        if groupings.varies_within(grouping):
+            of_vote = groupings.of_votes(grouping).loc[marked.participants.index]
+            key = marked.person * (len(of_vote.cat.categories) + 1) + of_vote.cat.codes.to_numpy()
+            _, first, unit = np.unique(key, return_index=True, return_inverse=True)
+            voters, sums = of_vote.iloc[first], summed(unit)
+        else:
+            voters = groupings.by_participant(grouping).reindex(marked.participants.unique())
+            sums = of_people
         for group in voters.cat.remove_unused_categories().cat.categories:
             inside = (voters == group).to_numpy()
             others = voters.notna().to_numpy() & ~inside

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtrc
 
+from streetpanel.core.answers import is_answered_for
 from streetpanel.core.ballots import codes
 from streetpanel.core.responses import ALL, Responses
 from streetpanel.errors import StreetpanelError, suggest
@@ -130,14 +131,14 @@ class Groupings:
         return self.chosen(None) or self.few_valued()
 
     def few_valued(self) -> list[Grouping]:
-        """So not ids, nor measurements, nor what describes the image that was rated."""
-        found, ratings = [], self._source.ratings
+        """So not ids, nor measurements, nor the details of an answer."""
+        found = []
         for name in self.attributes:
             tables = (self.people, *self._answers)
             values = max((table[name].nunique() for table in tables if name in table), default=0)
             if not 2 <= values <= _MOST_GROUPS_UNASKED:
                 continue
-            if name in ratings and ratings.groupby("image")[name].nunique().max() == 1:
+            if not all(is_answered_for(t[name], t) for t in self._answers if name in t):
                 continue
             if np.sum(self.units((name,)).groups.value_counts() >= MIN_PEOPLE) >= 2:
                 found.append((name,))
@@ -186,6 +187,11 @@ class Groupings:
             nobody = pd.Categorical([None] * len(self.people))
             self._groups[grouping] = groups_of(self.people, grouping) if known else nobody
         return self._groups[grouping]
+
+    def of_votes(self, grouping: Grouping) -> pd.Series:
+        """The group of each of the source's votes."""
+        units, votes = self.units(grouping), self._source.votes
+        return pd.Series(units.groups[units.of_answer[: len(votes)]], votes.index)
 
     def by_participant(self, grouping: Grouping) -> pd.Series:
         return pd.Series(self.groups(grouping), self.people.index)

@@ -8,7 +8,7 @@ import pandas as pd
 from streetpanel.core.answers import MIN_COMPARISONS, by_question
 from streetpanel.core.responses import Responses
 from streetpanel.evaluation.evidence import Evidence
-from streetpanel.report.evaluation.words import grouping, how_many, listed, with_interval
+from streetpanel.report.evaluation.words import TESTS, grouping, how_many, listed, with_interval
 from streetpanel.report.rendering import counted, percent
 
 _SCORES = {
@@ -57,18 +57,29 @@ def paragraph(evidence: Evidence) -> str:
     forms = {comparison.for_sizes(q).method for q, a in comparison.of_humans.items() if a.ballots}
     if other := forms - {each.method for each in comparison.of_humans.values()}:
         said.append(f"To compare sizes, the reference's votes became {_SCORES[other.pop()]}.")
-    if not evidence.no_subgroups:
+    tests = set(evidence.tables.effects.get("test", ()))
+    if "welch" in tests:
         said.append(
             f"Following Quintana et al. (2025), groups' mean scores were compared by Welch's test "
-            f"and Games-Howell's, with at least {settings.min_images} images a group. Taste and "
-            f"tie rate were tested by {settings.shuffles:,} permutations of the participants, "
+            f"and Games-Howell's, with at least {settings.min_images} images a group."
+        )
+    if "level" in tests:
+        said.append(
+            "Groups' levels of rating were compared by a regression with an effect for each image "
+            "and errors clustered by participant, their tastes after a curve for each group, and "
+            "their use of the scale beyond a shift in an ordered logit."
+        )
+    if shuffled := [name for test, name in TESTS.items() if test in tests and test != "welch"]:
+        said.append(
+            f"{listed(shuffled).capitalize()} were tested by {settings.shuffles:,} "
+            "permutations of the participants, "
             "stopped early where p was plainly above 0.05 (Besag and Clifford, 1991). The "
             "false discovery rate was held at 5% (Benjamini and Hochberg, 1995) for each kind of "
             "test, in the whole sample and within countries separately."
         )
     said.append(
         "Intervals are 95%, and allow for the sampling of images (for scores) or of participants "
-        f"(for votes). The seed was {settings.seed}."
+        f"(for votes and groups). The seed was {settings.seed}."
     )
     said += evidence.check.texts
     said += [f"{credit}." for credit in credits(evidence)]

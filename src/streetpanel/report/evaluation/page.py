@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from streetpanel.evaluation.evidence import Evidence
-from streetpanel.report.evaluation import methods, paper_plots, score_plots, words
+from streetpanel.report.evaluation import group_plots, methods, paper_plots, score_plots, words
 from streetpanel.report.evaluation.drawing import MOST_QUESTIONS
 from streetpanel.report.evaluation.verdict import Verdict
 from streetpanel.report.figures import Plot
@@ -48,12 +48,18 @@ _SECTIONS = {
     ),
     "groups": _Section(
         "Groups of raters",
-        (paper_plots.effects, paper_plots.accuracy),
+        (
+            group_plots.levels,
+            group_plots.image_means,
+            paper_plots.effects,
+            group_plots.agreement,
+            paper_plots.accuracy,
+        ),
         {
-            "effects": "Tests of mean score, taste and tie rate",
+            "effects": "Tests of differences between groups",
             "group_pairs": "Games-Howell tests, on each side's own images",
-            "groups": "The groups' sizes, on each side's own images",
-            "group_accuracy": "Votes predicted, by group",
+            "groups": "The groups' sizes and answers, on each side's own images",
+            "group_accuracy": "Agreement with each group",
         },
     ),
     "magnitude": _Section(

@@ -11,7 +11,7 @@ from streetpanel.core.responses import ALL
 from streetpanel.evaluation.evidence import Evidence, where
 from streetpanel.report.evaluation import drawing
 from streetpanel.report.evaluation.drawing import of_first_questions, plotted
-from streetpanel.report.evaluation.words import grouping, side_label
+from streetpanel.report.evaluation.words import grouping, predicted_votes, side_label
 from streetpanel.report.figures import (
     DIVERGING,
     GROUPS,
@@ -34,7 +34,7 @@ _EFFECTS_OF_A_TEST = 6
 _MOST_GROUPS = 36
 _MARKERS = "osD^vP<>"
 _TESTS = {
-    "taste": ("Taste", "Gap in an image's share of wins"),
+    "taste": ("Taste", "Gap in an image's {}"),
     "tie_rate": ("Tie rate", "Gap in the share of ties"),
     "welch": ("Mean score (Welch's test)", "Gap in mean score"),
     "level": ("Level", "Gap in mean rating"),
@@ -54,6 +54,9 @@ def effects(evidence: Evidence) -> Plot | None:
     if (table := table.groupby("test").head(_EFFECTS_OF_A_TEST)).empty:
         return None
     tests = dict(iter(table.groupby("test")))
+    units = {"share of wins": "welch", "mean rating": "level"}
+    kinds = set(evidence.tables.effects["test"])
+    image_score = " or ".join(unit for unit, test in units.items() if test in kinds)
     if not evidence.run:
         table = table.assign(verdict=np.where(table["fdr"] < ALPHA, "found", "not found"))
     is_told = table["verdict"].isin(("assumed", "absent", "not found"))
@@ -83,7 +86,7 @@ def effects(evidence: Evidence) -> Plot | None:
                     1.02, at, said, transform=axes.get_yaxis_transform(), va="center", color=SOFT
                 )
             drawing.rule(axes, 0)
-            axes.set(title=_TESTS[test][0], xlabel=_TESTS[test][1])
+            axes.set(title=_TESTS[test][0], xlabel=_TESTS[test][1].format(image_score))
         legend(
             figure,
             {side_label(s): {"color": drawing.colour(evidence, s)} for s in evidence.sides},
@@ -92,8 +95,10 @@ def effects(evidence: Evidence) -> Plot | None:
     caption = (
         "The typical gap between two groups once noise is taken out, with its 95% interval. These "
         "are each test's strongest results of many, so go by the word beside them, which allows "
-        "for that. Welch's test, the paper's, mostly reflects ties and is blind to taste."
+        "for that."
     )
+    if "welch" in tests:
+        caption += " Welch's test, the paper's, mostly reflects ties and is blind to taste."
     if table["verdict"].isin(("absent", "untestable")).any():
         caption += (
             " “Absent” means shown on neither side, and “untestable” that one side is too small "
@@ -103,7 +108,7 @@ def effects(evidence: Evidence) -> Plot | None:
 
 
 def accuracy(evidence: Evidence) -> Plot | None:
-    if (table := evidence.tables.group_accuracy.dropna(subset="value")[:_MOST_GROUPS]).empty:
+    if (table := predicted_votes(evidence)[:_MOST_GROUPS]).empty:
         return None
 
     def draw(figure: Figure) -> None:

@@ -8,6 +8,7 @@ from streetpanel.evaluation.evidence import Evidence, where
 from streetpanel.evaluation.fidelity.images import CITY
 from streetpanel.evaluation.fidelity.votes import BASE_RATES
 from streetpanel.evaluation.verdict import NO_BIAS, biases, graded
+from streetpanel.report.evaluation import rated_groups
 from streetpanel.report.evaluation.words import (
     TESTS,
     answers_word,
@@ -15,6 +16,7 @@ from streetpanel.report.evaluation.words import (
     grouping,
     how_many,
     listed,
+    predicted_votes,
     reference_word,
     scores_word,
     share,
@@ -216,7 +218,8 @@ def for_whom(evidence: Evidence) -> str:
         return f"Not known. {evidence.no_subgroups}"
     if not evidence.run:
         return _differences(evidence)
-    return " ".join(filter(None, (_effects(evidence), _accuracy(evidence))))
+    rated = rated_groups.agreement(evidence)
+    return " ".join(filter(None, (_effects(evidence), *rated, _accuracy(evidence))))
 
 
 def _named(rows: pd.DataFrame, by: str) -> str:
@@ -244,7 +247,8 @@ def _differences(evidence: Evidence) -> str:
 def _effects(evidence: Evidence) -> str:
     table, people = evidence.tables.effects, reference_word(evidence)
     if (tested := table.dropna(subset=["shared_human_p", "synthetic_p"])).empty:
-        return "No difference between groups could be tested on both sides."
+        why = table["reason"].iloc[0]
+        return f"No difference between groups could be tested on both sides ({why})."
     real, shown = (tested[f"{side}_fdr"] < ALPHA for side in ("shared_human", "synthetic"))
     said = [
         f"In {counted(len(tested), 'test')} of groups on what both sides share, {people} show "
@@ -266,7 +270,7 @@ def _effects(evidence: Evidence) -> str:
 
 
 def _accuracy(evidence: Evidence) -> str:
-    table = evidence.tables.group_accuracy.dropna(subset="value")
+    table = predicted_votes(evidence)
     if table.empty:
         return ""
     text = (
@@ -340,7 +344,7 @@ def assumptions(evidence: Evidence) -> str:
     if effects := [
         f"{TESTS[test]} by {grouping(by)}"
         for by, test in sorted(made.assumed_effects)
-        if test != "tie_rate" or "votes" in bases
+        if test == "taste" or ("votes" if test == "tie_rate" else "ratings") in bases
     ]:
         said.append(f"These differences were put in: {listed(effects)}.")
     if made.out_of_fold:

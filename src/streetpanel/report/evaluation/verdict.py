@@ -8,8 +8,9 @@ from dataclasses import dataclass
 from streetpanel.core.responses import ALL, Provenance
 from streetpanel.evaluation.checks import Allows, Kind
 from streetpanel.evaluation.evidence import Evidence, where
+from streetpanel.evaluation.fidelity.groups import on_one_scale
 from streetpanel.evaluation.verdict import WITHHELD, Conclusion, Decision, graded
-from streetpanel.report.evaluation import points
+from streetpanel.report.evaluation import points, rated_groups
 from streetpanel.report.evaluation.words import answers_word, listed, reference_word, scores_word
 from streetpanel.report.rendering import counted
 
@@ -71,6 +72,7 @@ def in_words(evidence: Evidence, decision: Decision) -> Verdict:
     topics = {
         "On which questions": points.questions(evidence),
         "For whom": points.for_whom(evidence),
+        "How groups differ": " ".join(rated_groups.differences(evidence)),
         "Single votes": points.single_votes(evidence),
         "Size of the scores": points.magnitude(evidence),
         "Ties and sides": points.habits(evidence),
@@ -166,6 +168,15 @@ def notices(evidence: Evidence) -> Iterator[str]:
         yield (
             f"The reference, {reference.name}, is synthetic. Agreement with it does not show that "
             "anything is right about people."
+        )
+    if (
+        run
+        and not evidence.no_subgroups
+        and on_one_scale(run, reference).ratings is not run.ratings
+    ):
+        yield (
+            f"The ratings of {run.name} are on another scale than those of {reference.name}. To "
+            "compare groups, they were stretched to run between the same ends."
         )
     if comparison.matched_by != "id":
         yield f"The two sides' images were matched by {comparison.matched_by}, as their ids differ."

@@ -92,6 +92,12 @@ def grouping(by: str) -> str:
     return by.replace("_group", "").replace("race_", "").replace("_", " ")
 
 
+def predicted_votes(evidence: Evidence) -> pd.DataFrame:
+    """The rows of `group_accuracy` that are about votes, and have a figure."""
+    table = evidence.tables.group_accuracy.dropna(subset="value")
+    return table[table["figure"] != "r"] if "figure" in table else table
+
+
 def effect(row: Any) -> str:
     """A row of the effects, such as "tie rate by gender (safe, Chile)"."""
     place = "" if row.country == ALL else f", {row.country}"
