@@ -29,7 +29,7 @@ _FEWEST_SAMPLES, _MOST_SAMPLES = 20, 200
 _MOST_VOTES_RESAMPLED = {"trueskill": 300_000, MULTINOMIAL: 100_000, BRADLEY_TERRY: 300_000}
 _MOST_REPEATS = 2  # an image's votes for each of its raters
 # The chance that a prior is of use, before any rating is seen. A table may hold anything.
-_BELIEF_IN_PHOTOS, _BELIEF_IN_A_TABLE = 0.8, 0.2
+_BELIEF_IN_PHOTOS, _BELIEF_IN_A_TABLE = 0.5, 0.2
 
 
 @dataclass(frozen=True)

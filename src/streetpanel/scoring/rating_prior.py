@@ -17,7 +17,7 @@ from streetpanel.scoring.mean_rating import NOISE_OF_A_RATING, shared_covariance
 # As shares of the true means' variance: what features explain, and what is left. Each has a
 # log-normal prior, which matters only where ratings are few.
 _SHARES = np.geomspace(0.01, 2, 12)
-_USUAL_EXPLAINED, _USUAL_LEFT, _LOG_SD = 0.45, 0.25, 0.7
+_USUAL_EXPLAINED, _LOG_SD = 0.4, 0.7
 _USUAL_R = 0.55  # of a score on the same question, with the true means
 _SLOPE_SD = 0.2
 _UNRELATED = 0.1  # how often such a score is of use in some other way, as when it is reversed
@@ -82,7 +82,8 @@ def fit_rating_prior(
     chances = [1 - belief]
     if guess is not None:
         columns = np.column_stack([features, guess * _SLOPE_SD / _USUAL_EXPLAINED**0.5])
-        fits.append(_posterior(measured, columns, _USUAL_R * guess, _USUAL_LEFT))
+        left = 1 - _USUAL_R**2 - (_USUAL_EXPLAINED if features.size else 0)
+        fits.append(_posterior(measured, columns, _USUAL_R * guess, left))
         chances.append(belief * (1 - _UNRELATED))
         features = np.column_stack([features, guess])
     fits.append(_posterior(measured, features, bare, 1 - _USUAL_EXPLAINED))
@@ -91,11 +92,10 @@ def fit_rating_prior(
     before, after = fits[0].unexplained, best.unexplained
     if after >= before:
         return None
-    mean = best.mean
     deviation = np.sqrt(best.variance * measured.spread**2 + measured.level_variance)
     return PriorFit(
-        measured.level + mean * measured.spread,
-        deviation if measured.knows_noise else np.full(len(mean), np.nan),
+        measured.level + best.mean * measured.spread,
+        deviation if measured.knows_noise else np.full(len(deviation), np.nan),
         explained=float(1 - after / before),
         worth=float((1 / after - 1 / before) * measured.noise / measured.spread**2),
     )
