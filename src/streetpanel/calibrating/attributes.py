@@ -10,7 +10,7 @@ import pandas as pd
 
 from streetpanel.agents.calibration import Attribute
 from streetpanel.core.ballots import codes
-from streetpanel.core.responses import ALL, Effect, Responses
+from streetpanel.core.responses import Effect, Responses
 from streetpanel.errors import StreetpanelError, some_of
 from streetpanel.evaluation.subgroups import Settings
 from streetpanel.evaluation.subgroups.groupings import MIN_PEOPLE, groups_of, parse
@@ -116,11 +116,11 @@ def _tested(name: str, attribute: Attribute, humans: Responses, seed: int) -> Na
         for table in (humans.votes, humans.ratings)
     )
     tests = _OF_VOTES * votes["question"].nunique() + _OF_RATINGS * ratings["question"].nunique()
-    settings = Settings(shuffles=ceil(_SHUFFLES_BEYOND * tests / FALSE_FITS), seed=seed)
+    settings = Settings(shuffles=ceil(_SHUFFLES_BEYOND * tests / FALSE_FITS), seed=seed, quick=True)
     people = humans.participants.drop(columns=name, errors="ignore")
     source = replace(humans, votes=votes, ratings=ratings, participants=people)
     table = effect_table(source, name, settings).dropna(subset="p")
-    table = table[(table["country"] == ALL) & table["test"].isin(get_args(Effect))]
+    table = table[table["test"].isin(get_args(Effect))]
     passes = (table["p"] * len(table) <= FALSE_FITS).any()
     adjusted = table.groupby("test")["fdr"].min().to_dict()
     shown = table[(table["fdr"] <= ALPHA) & passes]
