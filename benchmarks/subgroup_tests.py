@@ -1,4 +1,4 @@
-"""Size, power, coverage and speed of the subgroup tests, on simulated panels.
+"""Size, power, coverage and speed of the subgroup tests, on simulated panels and on real ratings.
 
     python -m benchmarks.subgroup_tests [PART ...] [--studies N]
 
@@ -14,14 +14,26 @@ import numpy as np
 import pandas as pd
 
 import streetpanel
+from streetpanel.core.estimate import Estimate
 from streetpanel.evaluation.subgroups import Settings, compare_effects, taste_test, tie_rate_test
+from streetpanel.evaluation.subgroups.cases import RATING_TESTS
+from streetpanel.evaluation.subgroups.groupings import Key
 from streetpanel.evaluation.subgroups.opinions import Opinions
+from streetpanel.evaluation.subgroups.samples import Cases
 from streetpanel.evaluation.subgroups.shuffling import TieHabits
 from streetpanel.evaluation.subgroups.tables import effect_table, subgroup_table
 from streetpanel.evaluation.subgroups.taste_size import taste_size
 from streetpanel.evaluation.welch import welch
 from streetpanel.scoring.q import q_scores
-from tests.evaluation.subgroups.panels import Panel, panel, responses
+from tests.evaluation.subgroups.panels import (
+    Panel,
+    Raters,
+    panel,
+    rated,
+    rated_case,
+    raters,
+    responses,
+)
 
 SHUFFLES = 39  # with the real groups, 40 deals: 5% is then a level that can be met exactly
 UNEVEN = {"people": (800, 200)}
@@ -58,6 +70,31 @@ SCENARIOS = {
     "tastes correlate 0.5": {"alike": 0.5},
     "tastes correlate 0.8": {"alike": 0.8},
     "tastes correlate 0.9, 70 images": {"alike": 0.9, "images": 70},
+}
+
+
+SIDEWALK, AID = "../shared/studies/sidewalk/ratings.csv", "mobility_aid"
+FEW_AND_MANY, SPARSE = {"people": (70, 12)}, {"people": (200, 100), "images": 300, "each": 4}
+SHIFT = {"level": (0, 0.7)}
+RATED = {
+    "no difference": {},
+    "three groups, a third of the people in two": {"people": (30, 20, 10), "twice": 0.33},
+    "30 people, all in both groups": {"people": (15, 15), "twice": 1},
+    "4 ratings a person, 4 an image": SPARSE,
+    "partly different images": {"sees": ((0, 0.7), (0.3, 1))},
+    "12 noisy people and 70 steady ones": FEW_AND_MANY | {"noise": (0.6, 1.6), "habit": (0.4, 1.2)},
+    "70 noisy people and 12 steady ones": FEW_AND_MANY | {"noise": (1.6, 0.6), "habit": (1.2, 0.4)},
+    "a shift in level": SHIFT,
+    "the shift, on 2 points": SHIFT | {"points": 2},
+    "the shift, on 3 points": SHIFT | {"points": 3},
+    "the shift, on 101 points": SHIFT | {"points": 101},
+    "the shift, with 4 ratings a person": SHIFT | SPARSE,
+    "the shift, with everyone in both groups": SHIFT | {"people": (15, 15), "twice": 1},
+    "three times the shift, into the ceiling": {"level": (0, 2.1)},
+    "twice the shift, on 4 images and 3 points": {"level": (0, 1.4), "images": 4, "points": 3},
+    "one group's steps are 30% narrower": {"width": (1, 0.7)},
+    "tastes correlate 0.9": {"alike": 0.9},
+    "tastes correlate 0.5, with 4 ratings a person": SPARSE | {"alike": 0.5},
 }
 
 
@@ -151,6 +188,113 @@ def family(studies: int) -> None:
     print(pd.DataFrame(found).mean().to_string(float_format="{:.1%}".format))
 
 
+def rating_p(made: Raters, seed: int) -> list[float]:
+    case = rated_case(made, Settings(shuffles=SHUFFLES, seed=seed))
+    return [case.effect(test, sized=False).p for test in RATING_TESTS]
+
+
+def _shares(p: list[list[float]]) -> str:
+    tested = (each[~np.isnan(each)] for each in np.array(p).T)
+    return " | ".join(f"{np.mean(each <= 0.05):.1%}" if len(each) else "" for each in tested)
+
+
+def rating_rates(studies: int) -> None:
+    print("| groups | level | taste | scale use |\n|---|---|---|---|")
+    for name, settings in RATED.items():
+        p = [rating_p(raters(seed, **settings), seed) for seed in range(studies)]
+        print(f"| {name} | {_shares(p)} |", flush=True)
+
+
+def rating_coverage(studies: int) -> None:
+    """The truth is the figure of many people who rate all of the same images."""
+    planted = {"level": (0, 0.5), "alike": 0.7, "width": (1, 0.8), "scenery": 0}
+    designs = {
+        "40 and 40 people": {},
+        "70 and 12": {"people": (70, 12)},
+        "a third in both groups": {"twice": 0.33},
+        "20 people, all in both": {"people": (10, 10), "twice": 1},
+        "4 ratings a person, 4 an image": {"people": (150, 150), "each": 4, "images": 300},
+    }
+
+    def sizes(made: Raters) -> list[Estimate]:
+        case = rated_case(made, Settings(shuffles=19))
+        level, taste, use = map(case.effect, RATING_TESTS)
+        difference = level.contrast()[1]
+        return [
+            difference,
+            level.standardised(difference),
+            taste.correlation,
+            taste.gap,
+            use.contrast()[1],
+        ]
+
+    print(
+        "| design | level | standardised | taste correlation | taste gap | scale use |\n|"
+        + "---|" * 6
+    )
+    for name, design in designs.items():
+        images = design.get("images", 40)
+        whole = (
+            raters(seed, (40_000 // images,) * 2, images=images, **planted)
+            for seed in range(10_000, 10_030)
+        )
+        truth = np.mean([[each.value for each in sizes(made)] for made in whole], axis=0)
+        found = [sizes(raters(seed, **planted, **design)) for seed in range(studies)]
+        low, high = np.array([[(each.low, each.high) for each in own] for own in found]).T
+        covered = ((low <= truth[:, None]) & (truth[:, None] <= high)).sum(axis=1)
+        shares = covered / np.isfinite(low).sum(axis=1)
+        print(f"| {name} | {' | '.join(f'{share:.1%}' for share in shares)} |", flush=True)
+
+
+def sidewalk(studies: int) -> None:
+    """Li et al.'s ratings as they are, and then with the aids shuffled in three ways."""
+    source = streetpanel.read_votes(SIDEWALK, by=AID)
+    print(effect_table(source, AID)[["test", "p", "contrast", "difference", "correlation"]])
+    case = Cases(source, Settings())[Key((AID,), "All", "passable")]
+    owner, aid = case.owner, case.group
+    sets = [aid[owner == person] for person in range(owner.max() + 1)]
+
+    def one_each(rng: np.random.Generator) -> np.ndarray:
+        return rng.permutation([rng.choice(own) for own in sets])[owner]
+
+    def whole_sets(rng: np.random.Generator) -> np.ndarray:
+        dealt, sizes = list(sets), np.bincount(owner)
+        for alike in (np.flatnonzero(sizes == size) for size in np.unique(sizes)):
+            for person, other in zip(alike, rng.permutation(alike), strict=True):
+                dealt[person] = rng.permutation(sets[other])
+        return np.concatenate(dealt)
+
+    ways = {
+        "one aid a person, between people": one_each,
+        "whole sets of aids, between people with as many": whole_sets,
+        "each person's block for an aid, between all blocks": lambda rng: rng.permutation(aid),
+    }
+    print("| aids shuffled | level | taste | scale use |\n|---|---|---|---|")
+    for name, dealt in ways.items():
+        p = []
+        for seed in range(2 * studies):
+            key = owner * len(case.names) + dealt(np.random.default_rng(seed))
+            units, unit = np.unique(key, return_inverse=True)
+            ratings = replace(case.answers, person=unit[case.answers.person])
+            p.append(rating_p(Raters(ratings, *np.divmod(units, len(case.names))[::-1]), seed))
+        print(f"| {name} | {_shares(p)} |", flush=True)
+
+
+def rating_speed(_: int) -> None:
+    sizes = {
+        "as sidewalk": {"people": (35,) * 4, "images": 52, "twice": 0.3},
+        "ten times the people": {"people": (350,) * 4, "images": 52, "twice": 0.3},
+        "sparse": {"people": (1000,) * 4, "images": 4000, "each": 20},
+    }
+    for name, size in sizes.items():
+        source = rated(raters(0, level=(0, 0.2, 0.4, 0.6), alike=0.9, width=(1, 1, 1, 0.7), **size))
+        start = time.process_time()
+        subgroup_table(source, "aid")
+        print(
+            f"{name}: {len(source.ratings):,} ratings, {time.process_time() - start:.1f} s of CPU"
+        )
+
+
 def speed(_: int) -> None:
     people = streetpanel.sample_personas(1000).drop(
         columns=["participant", "synthetic"], errors="ignore"
@@ -178,6 +322,9 @@ def large(_: int) -> None:
 
 if __name__ == "__main__":
     parts = {part.__name__: part for part in (large, speed, rates, coverage, tail, family)}
+    parts |= {
+        part.__name__: part for part in (rating_speed, rating_rates, rating_coverage, sidewalk)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=", ".join(parts))
     parser.add_argument("--studies", type=int, default=500)

@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from streetpanel.core.ballots import Ratings
-from streetpanel.core.responses import Responses
+from streetpanel.core.responses import Responses, Scale
+from streetpanel.evaluation.subgroups.cases import Case
 from streetpanel.scoring.choice_model import CHOICES, draw, probabilities
 
 
@@ -141,6 +142,21 @@ def raters(
     rating = np.clip(np.round(latent / step + (points + 1) / 2), 1, points)
     names = pd.Index([f"photo {at:04}" for at in range(images)])
     return Raters(Ratings(unit, image, rating, names), group, owner)
+
+
+def rated_case(made, settings):
+    """Without the detour through tables."""
+    return Case(
+        answers=made.ratings,
+        opinions=None,
+        images=made.ratings.images,
+        names=[str(at) for at in range(made.group.max() + 1)],
+        group=made.group,
+        owner=made.owner,
+        scale=Scale(made.ratings.rating.min(), made.ratings.rating.max()),
+        method=None,
+        settings=settings,
+    )
 
 
 def rated(made, synthetic=None, **attributes):

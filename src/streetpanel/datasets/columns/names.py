@@ -106,7 +106,7 @@ _BOOKKEEPING = re.compile(
 _OF_VOTES = {
     *(name for names in (*_PAIRS, *_OF_ANSWERS.values()) for name in names if name != "seconds"),
     *word_set("index no day studyid category attribute dataset method censored reason reasonfor"),
-}
+} - {"aid"}  # a mobility aid, unless `b_id` beside it makes it the id of image A
 # Data can look like the others: a choice is "left" or "image A", and a column may be "a".
 HEADER_NAMES = {
     name for role, names in _OF_ANSWERS.items() for name in names if role not in ("tie", "image")

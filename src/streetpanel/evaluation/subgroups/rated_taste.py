@@ -7,8 +7,11 @@ are shuffled (Freedman and Lane 1983), and the statistic is how far people of on
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 from scipy.sparse import csr_array
+from scipy.special import stdtr
 
 from streetpanel.core.ballots import Ratings
 from streetpanel.evaluation.subgroups.level import likeness, means_by
@@ -16,7 +19,8 @@ from streetpanel.evaluation.subgroups.opinions import Opinions, contrariness, sc
 from streetpanel.evaluation.subgroups.shuffling import Members, group_sums, renumbered
 from streetpanel.scoring.arrays import Floats, Ints
 
-_SWEEPS = 4
+FEWEST_IMAGES_FOR_CURVES = 8
+"""With fewer, a floor or a ceiling cannot be fitted, so `crossover_p` must be small too."""
 _IMAGES_A_TERM = 5
 _MOST_TERMS = 6
 # A group's noise is averaged with this many ratings' worth of everyone's.
@@ -93,6 +97,28 @@ def _basis(appeal: Floats, count: Floats) -> Floats:
     root = np.sqrt(count)[:, None]
     standard = (appeal - appeal.mean()) / (appeal.std() + 1e-300)
     return np.asarray(np.linalg.qr(root * standard[:, None] ** np.arange(terms))[0] / root)
+
+
+def crossover_p(opinions: Opinions, group: Ints) -> float:
+    """Of one group putting two images in one order and another group in the other.
+
+    After Piantadosi and Gail (1993), with Bonferroni's correction. It needs no curve.
+    """
+    groups, images = int(group.max()) + 1, int(opinions.image.max()) + 1
+    label, image = group[opinions.person], opinions.image
+    count, total = opinions.cells(label, groups, images)
+    mean = total / np.maximum(count, 1)
+    residual, influence = opinions.value - mean[label, image], np.zeros((len(group), images))
+    influence[opinions.person, image] = residual / np.maximum(count[label, image] - 1, 1)
+    # One more person's noise, so that a unanimous group does not seem exact.
+    prior = np.mean(residual**2) / np.maximum(count, 1) ** 2 + 1e-12
+    falls = np.ones((images, images))
+    for at in range(groups):
+        covariance = influence[group == at].T @ influence[group == at] + np.diag(prior[at])
+        variance = np.add.outer(np.diag(covariance), np.diag(covariance)) - 2 * covariance
+        t = np.subtract.outer(mean[at], mean[at]) / np.sqrt(np.maximum(variance, 1e-12))
+        falls = np.fmin(falls, stdtr(np.minimum.outer(count[at], count[at]) - 1, t))
+    return min(1.0, float(np.maximum(falls, falls.T).min()) * math.comb(images, 2) * (groups - 1))
 
 
 class SharedResiduals:

@@ -1,16 +1,18 @@
 """Does one group keep to the middle of the scale, and another go to its ends?
 
 A group that rates higher is pushed against the top of the scale, and so seems to like its ends.
-An ordered logit (McCullagh 1980) with the same thresholds for all says how much of that a shift
-explains. What is left is compared between the groups as their levels are.
+An ordinal regression (McCullagh 1980) with the same thresholds for all says how much of that a
+shift explains. What is left is compared between the groups as their levels are.
 """
 
 from __future__ import annotations
 
+import math
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import expit, logit
+from scipy.special import expit, logit, ndtr
 
 from streetpanel.core.ballots import Ratings
 from streetpanel.core.responses import Scale
@@ -23,9 +25,22 @@ MOST_POINTS = 11
 """A finer scale, such as a slider's, is cut into ranges."""
 _PRIOR_RATINGS = 2
 _STEPS = 30
+_FAR = 40
 # A weak prior, which keeps the shift finite for a group that gave only the top answer.
 _RIDGE = 0.01
-_BEND_SD = 0.1
+
+
+def _logistic(x: Floats) -> tuple[Floats, Floats, Floats]:
+    """A distribution function, with its first and second derivatives."""
+    share = expit(x)
+    return share, share * (1 - share), share * (1 - share) * (1 - 2 * share)
+
+
+def _normal(x: Floats) -> tuple[Floats, Floats, Floats]:
+    """About as wide as the logistic, so that the same start serves both."""
+    z = x / 1.7
+    density = np.exp(-(z**2) / 2) / math.sqrt(2 * math.pi) / 1.7
+    return ndtr(z), density, -z * density / 1.7
 
 
 def scale_use_test(
@@ -66,24 +81,22 @@ def scale_use(
 def _beyond_a_shift(position: Floats, image: Ints, group: Ints) -> Floats:
     """For each rating, given by its position from 0 to 1."""
     point, extremity = _points(position), np.abs(2 * position - 1)
-    groups = np.eye(group.max() + 1)[group]
-    thresholds, index = _ordered_logit(point, groups, _appeal(position, image, group))
-    above = expit(index[:, None] - thresholds)
+    terms = np.column_stack([np.eye(group.max() + 1)[group], _appeal(position, image, group)])
+    fits = np.array([link(_ordinal_fit(point, terms, link))[:2] for link in (_logistic, _normal)])
+    # What a large shift explains depends on the tails, so the data choose between logit and probit.
+    chances = np.diff(fits[:, 0], axis=2, prepend=0, append=1)[:, np.arange(len(point)), point]
+    blends = np.column_stack([np.linspace(0, 1, 11), np.linspace(1, 0, 11)])
+    best = blends[np.log(np.maximum(blends @ chances, 1e-300)).sum(axis=1).argmax()]
+    below, density = np.tensordot(best, fits, 1)
 
     def residual_and_slope(values: Floats) -> tuple[Floats, Floats]:
         by_point = np.bincount(point, values) / np.bincount(point)
         steps = np.diff(by_point)
-        return values - by_point[0] - above @ steps, means_by(group, (above * (1 - above)) @ steps)
+        return values - by_point[-1] + below @ steps, means_by(group, density @ steps)
 
     (left, slope), (level, level_slope) = map(residual_and_slope, (extremity, position))
     # So that neither an error in a group's shift nor a person's own level moves the result.
     left -= slope / np.maximum(level_slope, 1e-9) * level
-
-    # People follow no logistic curve exactly. Low and high images show how, within each group.
-    bends = (2 * (position - level) - 1)[:, None] ** [1, 2, 3, 4]
-    within = bends - np.column_stack([means_by(group, each) for each in bends.T])
-    ridge = left.var() / _BEND_SD**2 * np.eye(bends.shape[1]) + 1e-12
-    left -= bends @ np.linalg.solve(within.T @ within + ridge, within.T @ left)
     return left - left.mean() + extremity.mean()
 
 
@@ -105,31 +118,34 @@ def _appeal(position: Floats, image: Ints, group: Ints) -> Floats:
     return np.asarray(appeal - appeal.mean())
 
 
-def _ordered_logit(point: Ints, groups: Floats, appeal: Floats) -> tuple[Floats, Floats]:
-    """The thresholds and each rating's index, by Newton's method."""
-    terms, cuts = np.column_stack([groups, appeal]), int(point.max())
+def _ordinal_fit(
+    point: Ints, terms: Floats, link: Callable[[Floats], tuple[Floats, Floats, Floats]]
+) -> Floats:
+    """Ratings by thresholds: each threshold less the rating's index, by Newton's method."""
+    cuts = int(point.max())
     below, above = (np.hstack([np.eye(cuts + 1, cuts, by)[point], -terms]) for by in (-1, 0))
     ridge = np.repeat([0, _RIDGE], [cuts, terms.shape[1]])
     fitted = np.zeros(len(ridge))
     fitted[:cuts] = logit(np.cumsum(np.bincount(point))[:-1] / len(point))
 
-    def at(values: Floats) -> tuple[Floats, Floats, float]:
-        low = np.where(point > 0, expit(below @ values), 0)
-        high = np.where(point < cuts, expit(above @ values), 1)
-        return low, high, np.log(np.maximum(high - low, 1e-300)).sum() - ridge @ values**2 / 2
+    def at(values: Floats) -> tuple[float, list[Floats]]:
+        low = link(np.where(point > 0, below @ values, -_FAR))
+        high = link(np.where(point < cuts, above @ values, _FAR))
+        chance = np.maximum(high[0] - low[0], 1e-100)
+        slopes = [each / chance for each in (*low[1:], *high[1:])]
+        return np.log(chance).sum() - ridge @ values**2 / 2, slopes
 
-    low, high, likelihood = at(fitted)
+    likelihood, slopes = at(fitted)
     for _ in range(_STEPS):
-        down, up = (each * (1 - each) / np.maximum(high - low, 1e-12) for each in (low, high))
+        down, down_bend, up, up_bend = slopes
         scores = up[:, None] * above - down[:, None] * below
-        curvature = scores.T @ scores + np.diag(ridge + 1e-9)
-        curvature += (below.T * down * (1 - 2 * low)) @ below
-        curvature -= (above.T * up * (1 - 2 * high)) @ above
-        step = np.linalg.solve(curvature, scores.sum(axis=0) - ridge * fitted)
-        while (tried := at(fitted + step))[2] < likelihood - 1e-6:
+        curvature = scores.T @ scores + (below.T * down_bend) @ below - (above.T * up_bend) @ above
+        gradient = scores.sum(axis=0) - ridge * fitted
+        step = np.linalg.solve(curvature + np.diag(ridge + 1e-9), gradient)
+        while (tried := at(fitted + step))[0] < likelihood - 1e-6:
             step /= 2
         fitted += step
-        gain, (low, high, likelihood) = tried[2] - likelihood, tried
-        if gain < 1e-3:
+        gain, (likelihood, slopes) = tried[0] - likelihood, tried
+        if gain < 0.01:
             break
-    return fitted[:cuts], terms @ fitted[cuts:]
+    return np.asarray(fitted[:cuts] - (terms @ fitted[cuts:])[:, None])

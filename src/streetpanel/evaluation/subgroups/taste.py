@@ -15,7 +15,13 @@ from scipy.sparse import csr_array
 
 from streetpanel.core.ballots import Ratings
 from streetpanel.evaluation.subgroups.opinions import Opinions, contrariness, scales
-from streetpanel.evaluation.subgroups.rated_taste import Curves, SharedResiduals, rated_opinions
+from streetpanel.evaluation.subgroups.rated_taste import (
+    FEWEST_IMAGES_FOR_CURVES,
+    Curves,
+    SharedResiduals,
+    crossover_p,
+    rated_opinions,
+)
 from streetpanel.evaluation.subgroups.shuffling import (
     Members,
     group_sums,
@@ -69,7 +75,7 @@ def shuffled_opinions(
     people, row = np.unique(opinions.person, return_inverse=True)
     opinions, labels = Opinions(row, opinions.image, opinions.value), renumbered(group[people])
     statistic = SharedResiduals(opinions, labels) if rated else _Interaction(opinions)
-    return shuffle_test(
+    found = shuffle_test(
         statistic,
         labels,
         np.zeros_like(people) if strata is None else renumbered(strata[people]),
@@ -78,6 +84,9 @@ def shuffled_opinions(
         rows=statistic.images,
         owner=None if owner is None else owner[people],
     )
+    if rated and not found.reason and statistic.images < FEWEST_IMAGES_FOR_CURVES:
+        return Significance(found.statistic, max(found.p, crossover_p(opinions, labels)))
+    return found
 
 
 def departures(

@@ -67,7 +67,7 @@ def paragraph(evidence: Evidence) -> str:
         said.append(
             "Groups' levels of rating were compared by a regression with an effect for each image "
             "and errors clustered by participant, their tastes after a curve for each group, and "
-            "their use of the scale beyond a shift in an ordered logit."
+            "their use of the scale beyond a shift in an ordinal regression."
         )
     if shuffled := [name for test, name in TESTS.items() if test in tests and test != "welch"]:
         said.append(
