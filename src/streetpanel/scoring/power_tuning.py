@@ -15,6 +15,8 @@ from streetpanel.scoring.arrays import Flags, Floats, Ints
 # nobody judged would otherwise move the mean, and leave no trace in the interval.
 _FENCE = 2.0
 _FEWEST_DEGREES = 3
+# A slope counts from this F ratio up. At 1, a useless panel widens small samples' intervals by 3%.
+_CAUTION = 2.0
 _TINY = 1e-9
 
 
@@ -34,7 +36,7 @@ def tuned(measured: Floats, panel: Floats, sets: Ints) -> tuple[Floats, Floats]:
     unit = np.abs(y).max(initial=0) or 1.0
     y /= unit
     products = np.array([x * x, x * y, y * y])
-    sums = np.array([np.bincount(own, each, count) for each in products])
+    sums = np.array([np.bincount(own, each, count) for each in products], float)
     whole = _terms(sums, n)
     without = _terms(sums[:, own] - products * (n / np.maximum(n - 1, 1))[own], n[own] - 1)
     total = whole.sum(axis=1, keepdims=True)
@@ -75,7 +77,7 @@ def _slopes(own: Floats, total: Floats) -> Floats:
     xx = np.maximum(xx, _TINY)
     explained = xy**2 / xx
     noise = np.maximum(yy - explained_apart, _TINY) / np.maximum(degrees - sets, 1)
-    common = xy / xx * np.maximum(1 - noise / np.maximum(explained, _TINY**2), 0)
+    common = xy / xx * np.maximum(1 - _CAUTION * noise / np.maximum(explained, _TINY**2), 0)
     others = np.maximum(sets - 1, 0)
     excess = explained_apart - explained - noise * (others + np.sqrt(2 * others))
     spread = (others > 0) * np.maximum(excess, 0) / np.maximum(xx - xx_squared / xx, _TINY)

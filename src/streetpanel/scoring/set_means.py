@@ -16,7 +16,7 @@ from scipy.special import stdtrit
 
 from streetpanel.scoring.arrays import Flags, Floats, Ints
 from streetpanel.scoring.power_tuning import tuned
-from streetpanel.scoring.scores import ALPHA
+from streetpanel.scoring.scores import ALPHA, Z_95
 from streetpanel.scoring.two_way import TwoWay, cross_products, quadratic, two_way
 
 MIN_JUDGED = 5
@@ -52,6 +52,8 @@ class SetMeans:
     variance: TwoWay
     predicted_variance: Floats
     """What the panel's own mean adds, if the images are a sample of an area."""
+    unanimous: Floats
+    """The half-width that is left where all of a mean's answers are the same, and otherwise 0."""
 
     def intervals(self, contrasts: Floats | None = None) -> Intervals:
         """Of each mean, or of each row's weighted sum of them."""
@@ -64,6 +66,7 @@ class SetMeans:
         # The panel's mean rests on all the images, and so adds degrees of freedom.
         gained = np.divide(whole, sampled, out=np.ones(len(rows)), where=sampled > 0)
         area = np.maximum(_reach(whole, degrees * np.minimum(gained, 2) ** 2), reach)
+        reach, area = np.hypot([reach, area], np.sqrt(rows**2 @ self.unanimous**2))
         reach[used @ ~self.enough] = np.nan
         area[used @ ~(self.enough & (self.judged >= MIN_JUDGED))] = np.nan
         return Intervals(value, value - reach, value + reach, value - area, value + area)
@@ -98,6 +101,7 @@ def set_means(
     weights: Floats | None = None,
     group: Ints | None = None,
     paired: bool = False,
+    span: float | None = None,
 ) -> SetMeans:
     """By answer: `image`, `person`, `value`, and perhaps its person's `weights` and `group`.
 
@@ -105,7 +109,8 @@ def set_means(
     With groups of people, `panel` may have a row for each. Without it, the means are people's.
 
     If `paired`, an "image" is a place, and groups 0 and 1 are its photos before and after. A place
-    has answers in both or in neither. The change is `.difference(1, 0)`.
+    has answers in both or in neither. The change is `.difference(1, 0)`. `span` is the length of
+    the scale, if the answers do not reach both its ends.
 
         means = set_means(image, person, rating, district, scores)
         means.intervals().low, means.difference(0, 1).high
@@ -137,6 +142,10 @@ def set_means(
     judged = np.bincount(mean_of_unit[answers > 0], minlength=means)
     people = _distinct(mean, person, means)
     repeated = np.bincount(mean_of_unit, _distinct(unit, person, len(answers)) > 1)
+    varies = np.bincount(mean, value != _last(mean, value, means)[mean], means) > 0
+    # Wilson's limit for a share of 0, as answers that all agree still leave doubt.
+    units = np.where(judged < sizes, np.minimum(judged, people), people)
+    doubt = (np.ptp(value) if span is None else span) * Z_95**2 / (units + Z_95**2)
     return SetMeans(
         value=np.where(judged > 0, estimate, np.nan),
         judged=judged,
@@ -146,6 +155,7 @@ def set_means(
         predicted_variance=cross_products(
             np.tile(np.arange(images), groups), mean_of_unit, predicted / sizes[mean_of_unit], means
         ),
+        unanimous=np.where(varies, 0, doubt),
     )
 
 
@@ -159,6 +169,12 @@ def _predictions(
     both = np.stack([tuned(*each, sets) for each in zip(measured, panel, strict=True)], axis=1)
     predicted, held_out = _FROM_CHANGE @ both if paired else both
     return predicted.ravel(), held_out.ravel()
+
+
+def _last(owner: Ints, value: Floats, count: int) -> Floats:
+    last = np.zeros(count)
+    last[owner] = value
+    return last
 
 
 def _distinct(owner: Ints, person: Ints, count: int) -> Ints:

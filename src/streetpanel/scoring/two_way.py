@@ -74,7 +74,9 @@ def two_way(
     link = np.unique(image * (person.max() + 1) + person, return_inverse=True)[1]
     _, first, entry = np.unique(link * count + mean, return_index=True, return_inverse=True)
     # From here on, a person's answers on one image are one answer.
-    share, part = np.bincount(entry, share), np.bincount(entry, share * residual)
+    share, part = (
+        np.asarray(np.bincount(entry, each), float) for each in (share, share * residual)
+    )
     mean, image, person, link = mean[first], image[first], person[first], link[first]
 
     clusters = (person, link, image)
@@ -117,7 +119,7 @@ def _concentration(cluster: Ints, mean: Ints, share: Floats, count: int) -> Floa
     variance = share * (share + _LENIENCY * (np.bincount(whole, share)[whole] - share))
     squares = cross_products(cluster, mean, variance / np.bincount(mean, variance)[mean], count)
     kept = np.sqrt(np.maximum(1 - np.diag(squares), _TINY))  # each mean takes one degree
-    return squares / np.outer(kept, kept)
+    return np.asarray(squares / np.outer(kept, kept))
 
 
 def cross_products(cluster: Ints, column: Ints, values: Floats, count: int) -> Floats:
@@ -125,7 +127,7 @@ def cross_products(cluster: Ints, column: Ints, values: Floats, count: int) -> F
     rows = int(cluster.max()) + 1
     if rows * count <= _LARGEST_DENSE:
         sums = np.bincount(cluster * count + column, values, rows * count).reshape(rows, count)
-        return sums.T @ sums
+        return np.asarray(sums.T @ sums, float)
     from scipy.sparse import csr_array  # slow to import
 
     sparse = csr_array((values, (cluster, column)), (rows, count))

@@ -12,6 +12,7 @@ import pandas as pd
 from streetpanel.core.answers import by_question
 from streetpanel.core.outputs import OwnFile
 from streetpanel.core.responses import Responses
+from streetpanel.datasets.census_files import Sources
 from streetpanel.datasets.conditions import Conditions
 from streetpanel.errors import StreetpanelError, suggest
 from streetpanel.evaluation.checks import DataCheck
@@ -24,6 +25,7 @@ from streetpanel.evaluation.source_scores import (
 from streetpanel.messages import warn
 from streetpanel.report.score_notes import about_method, listed, notes, unused
 from streetpanel.scoring.methods import BRADLEY_TERRY, FROM_0_TO_10, MEAN, MULTINOMIAL, SCORERS
+from streetpanel.text import several
 from streetpanel.workflows.checking import (
     checked,
     say_unused_people,
@@ -44,6 +46,9 @@ def score(
     out: str | Path | None = None,
     *,
     prior: str | Path | pd.DataFrame | None = None,
+    by: str | Sequence[str] | None = None,
+    pairwise: bool = False,
+    paired: str | None = None,
     standardise: bool = False,
     seed: int = 0,
     columns: Mapping[str, str] | None = None,
@@ -52,18 +57,26 @@ def score(
     keep: Conditions | None = None,
     participants: str | Path | pd.DataFrame | None = None,
     images: str | Path | pd.DataFrame | None = None,
+    census: Sources | None = None,
     force: bool = False,
 ) -> pd.DataFrame:
     """`image, question, score, comparisons, low, high, ...`, best first within each linked group.
 
     The default `method` is q, or bradley-terry for adaptive pairs and with a `prior`: scores or
     features of the images. `standardise` evens out each rater's use of a scale or slider, and
-    `seed` draws the intervals' samples. `columns` to `images` are as for `read_votes`.
+    `seed` draws the intervals' samples. `columns` to `census` are as for `read_votes`.
     What each question's method fitted is in `attrs["settings"]`, and what the check of the data
     found in `attrs["caveats"]`.
+
+    With `by`, a column of `images` or an attribute of people, it gives `question, by, set, versus,
+    score, low, high, ...`: each set's mean, and the difference of two sets, or of each two if
+    `pairwise`. `paired` is the column that links photos of one place before and after.
     """
-    asked = checked_method(method, prior is not None, seed)
-    inputs = (votes, prior, key, participants, images)
+    by = several(by)
+    asked = checked_method(method, prior is not None and not by, seed)
+    _check_by(by, asked, standardise, pairwise, paired)
+    counted = census if isinstance(census, list | tuple) else [census]
+    inputs = (votes, prior, key, participants, images, *counted)
     file = OwnFile(out, "score", force=force, inputs=inputs) if out else None
     source = read_votes(
         votes,
@@ -73,9 +86,26 @@ def score(
         keep=keep,
         participants=participants,
         images=images,
+        census=census,
     )
-    table, _ = checked_scores(source, asked, prior=prior, standardise=standardise, seed=seed)
-    say_unused_people(source, participants, keep, "score")
+    if by:
+        from streetpanel.workflows.score_sets import score_sets
+
+        _check_answers(source, asked, standardise)
+        table = score_sets(
+            _ratings_alone(source) if asked == MEAN else source,
+            by,
+            images=images,
+            participants=participants,
+            keep=keep,
+            prior=prior,
+            paired=paired,
+            pairwise=pairwise,
+            seed=seed,
+        )
+    else:
+        table, _ = checked_scores(source, asked, prior=prior, standardise=standardise, seed=seed)
+        say_unused_people(source, participants, keep, "score")
     if file:
         file.write(table)
     return table
@@ -137,6 +167,23 @@ def checked_method(method: str | None, has_prior: bool = False, seed: int = 0) -
     if seed < 0:
         raise StreetpanelError(f"The seed is {seed}. Give a whole number from 0 up.")
     return BRADLEY_TERRY if has_prior else method
+
+
+def _check_by(
+    by: Sequence[str], method: str | None, standardise: bool, pairwise: bool, paired: str | None
+) -> None:
+    if not by and (pairwise or paired):
+        raise StreetpanelError(
+            f"{'--paired' if paired else '--pairwise'} compares sets of images. Name their column "
+            "with --by."
+        )
+    if paired and pairwise:
+        raise StreetpanelError("--paired compares after with before. Leave out --pairwise.")
+    if by and (standardise or method not in (None, MEAN, "win-rate")):
+        raise StreetpanelError(
+            "--by gives means of the ratings as they were given, or of win rates, as only those "
+            f"have valid intervals. Leave out {'--standardise' if standardise else '--method'}."
+        )
 
 
 def _check_answers(responses: Responses, method: str | None, standardise: bool) -> None:

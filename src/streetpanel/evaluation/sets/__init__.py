@@ -1,0 +1,1 @@
+"""Means of sets of images, such as districts, and their differences."""
