@@ -28,7 +28,7 @@ PHOTOS = STUDIES / "sidewalk/photos"
 AID, CANE = "mobility_aid", "Walking cane"
 WHEELCHAIRS = ["Manual wheelchair", "Motorized wheelchair"]
 ASKED = {"questions": "passable", "model": "local:fast"}
-PHOTO_FOLDS, PEOPLE_FOLDS, SHUFFLES, DRAWS = 10, 5, 100, 300
+PHOTO_FOLDS, PEOPLE_FOLDS, SPLITS, SHUFFLES, DRAWS = 10, 5, 5, 200, 200
 SHARES = ["share_0", "share_0.5", "share_1"]
 Rows = Iterator[tuple[str, str, float]]
 
@@ -67,7 +67,15 @@ def predictions(humans: streetpanel.Responses, file: Path, seed: int) -> pd.Data
     return pd.concat(found, ignore_index=True)
 
 
-def held_out(seed: int = 0) -> Rows:
+def held_out() -> Rows:
+    """The mean of several splits, as an r on 52 photos moves by 0.03 from one to the next."""
+    columns = ["figure", "target", "measured"]
+    table = pd.concat(pd.DataFrame(of_split(seed), columns=columns) for seed in range(SPLITS))
+    for (figure, target), own in table.groupby(columns[:2], sort=False)["measured"]:
+        yield f"{figure} ({own.min():.3f} to {own.max():.3f})", target, own.mean()
+
+
+def of_split(seed: int) -> Rows:
     humans = sidewalk()
     with TemporaryDirectory() as scratch:
         every = predictions(humans, Path(scratch) / "fit.json", seed)
@@ -112,7 +120,7 @@ def shuffled() -> Rows:
             mixed = replace(humans, ratings=with_shuffled_aids(humans.ratings, random))
             streetpanel.calibrate(PHOTOS, against=mixed, by=AID, out=file, **ASKED)
             fitted += bool(json.loads(file.read_text())["attributes"][AID]["effects"])
-    yield f"of {SHUFFLES} shuffles of the aids, those that get any effect", "about 1", fitted
+    yield f"of {SHUFFLES} shuffles of the aids, those that get any effect", "about 1%", fitted
 
 
 def prior() -> Rows:

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from math import ceil
 from typing import NamedTuple, get_args
 
 import numpy as np
@@ -26,8 +25,6 @@ MOST_GROUPS = 20
 # invented does more harm than one that is missed.
 FALSE_FITS = 0.01
 _MOST_NUMBERS_AS_GROUPS = 7
-_SHUFFLES_BEYOND = 5  # so many are expected beyond the least p that would count
-_OF_VOTES, _OF_RATINGS = 2, 3  # tests a question
 
 
 @dataclass(frozen=True)
@@ -115,11 +112,9 @@ def _tested(name: str, attribute: Attribute, humans: Responses, seed: int) -> Na
         table.assign(**{name: named.groups(name, humans, table)})
         for table in (humans.votes, humans.ratings)
     )
-    tests = _OF_VOTES * votes["question"].nunique() + _OF_RATINGS * ratings["question"].nunique()
-    settings = Settings(shuffles=ceil(_SHUFFLES_BEYOND * tests / FALSE_FITS), seed=seed, quick=True)
     people = humans.participants.drop(columns=name, errors="ignore")
     source = replace(humans, votes=votes, ratings=ratings, participants=people)
-    table = effect_table(source, name, settings).dropna(subset="p")
+    table = effect_table(source, name, Settings(seed=seed, quick=True)).dropna(subset="p")
     table = table[table["test"].isin(get_args(Effect))]
     passes = (table["p"] * len(table) <= FALSE_FITS).any()
     adjusted = table.groupby("test")["fdr"].min().to_dict()

@@ -164,10 +164,10 @@ def _departures(
     information = np.where(information > 1e-9, information, np.nan)
     # Only an image that two groups judged can tell them apart.
     information[np.isfinite(information).sum(axis=1) < 2] = np.nan
-    shared = miss.sum(axis=1) / np.maximum(np.nansum(information, axis=1), 1e-9)
-    departure = pd.DataFrame(miss / information - shared[:, None])
+    total = np.maximum(np.nansum(information, axis=1, keepdims=True), 1e-9)
+    departure = pd.DataFrame(miss / information - miss.sum(axis=1, keepdims=True) / total)
     departure = (departure - departure.mean()).to_numpy()
-    noise = (shown.miss @ shown.miss) / shown.information.sum() / information
+    noise = (shown.miss @ shown.miss) / shown.information.sum() * (1 / information - 1 / total)
     true = np.maximum(pd.DataFrame(departure**2 - noise).mean().to_numpy(), 0)
     likely = np.nan_to_num(departure * true / (true + noise))
     explained = known * likely[shown.image, group] * shown.information
