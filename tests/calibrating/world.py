@@ -44,3 +44,15 @@ def vote(utilities, people=400, each=5, seed=0, log_threshold=-1.3, habit_sd=1.0
             pd.DataFrame({"participant": person.astype(str), "question": question, **shown})
         )
     return pd.concat(tables, ignore_index=True)
+
+
+def rate(worth, people=60, each=None, seed=0, cuts=(-0.3, 0.3), points=(0, 0.5, 1), leniency=0.4):
+    """`worth` is a function of the participant's index, and so may `cuts` be. It gives a series."""
+    random, tables = np.random.default_rng(seed), []
+    for person in range(people):
+        own = worth(person) if each is None else worth(person).sample(each, random_state=random)
+        seen = own + random.normal(0, leniency) + random.normal(size=len(own))
+        at = np.searchsorted(cuts(person) if callable(cuts) else cuts, seen)
+        answers = {"image": own.index, "rating": np.array(points)[at]}
+        tables.append(pd.DataFrame({"participant": f"p{person}", **answers}))
+    return pd.concat(tables, ignore_index=True)

@@ -16,7 +16,7 @@ from streetpanel.calibrating.attributes import Shrunk, shrunk
 from streetpanel.core.ballots import Ratings
 from streetpanel.core.responses import Scale
 from streetpanel.scoring.arrays import Floats, Ints
-from streetpanel.scoring.mean_rating import NOISE_OF_A_RATING, shared_covariance
+from streetpanel.scoring.mean_rating import NOISE_OF_A_RATING, mean_ratings, shared_covariance
 from streetpanel.scoring.rating_model import (
     chances,
     latent_correlation,
@@ -29,7 +29,8 @@ _USUAL_LENIENCY = 0.2  # as a share of the variance, where nobody rated twice
 _LEAST_SHARE = 0.02  # of the variance: the floor of the images' part, and of the noise
 _MOST_LABELS = 11
 _UNSEEN_POINT = 0.25  # as a count of answers, so that no point of the scale is impossible
-_ROUNDS, _NUDGE, _GRAIN = 12, 0.01, 0.02
+_ROUNDS, _BACKFITS = 12, 30
+_NUDGE, _GRAIN = 0.01, 0.02
 
 
 @dataclass(frozen=True)
@@ -170,11 +171,19 @@ def _by_others(
     noise = max(float(latent.var()) - worth_sd**2, 1)
     trust = 1 / (others + noise / worth_sd**2)
     levels, worth = np.zeros((len(grouped), len(latent))), np.zeros(len(latent))
-    for _ in range(_ROUNDS if grouped else 1):
-        for level, each in zip(levels, grouped.values(), strict=True):
-            left = pd.Series(latent - worth - levels.sum(axis=0))
-            level += each.has_level * left.groupby(each.group).transform("mean").to_numpy()
+    groups = [each.group + 1 for each in grouped.values()]
+
+    def means(values: Floats, group: Ints) -> Floats:
+        return np.asarray(mean_ratings(group, values, group.max() + 1).score[group])
+
+    for _ in range(_BACKFITS if grouped else 1):
+        for level, group, each in zip(levels, groups, grouped.values(), strict=True):
+            level += each.has_level * means(latent - worth - levels.sum(axis=0), group)
         own = latent - levels.sum(axis=0)
-        own -= own.mean()
-        worth = (np.bincount(image, own)[image] - own) * trust
-    return worth, np.sqrt(noise * trust)
+        # An image is drawn towards those that its raters' groups saw (Mundlak 1978).
+        usual = np.full(len(own), own.mean())
+        for group in groups:
+            usual += means(own - usual, group)
+        usual = means(usual, image)
+        worth = usual + (np.bincount(image, own - usual)[image] - (own - usual)) * trust
+    return worth - worth.mean(), np.sqrt(noise * trust)

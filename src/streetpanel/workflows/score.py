@@ -125,6 +125,8 @@ def checked_scores(
 
     `asked` is from `checked_method`, and `beside` is as for `Responses.method`.
     """
+    if prior is not None and not asked:
+        asked = BRADLEY_TERRY if len(source.votes) or source.ratings.empty else MEAN
     _check_answers(source, asked, standardise)
     if asked == MEAN:
         source = _ratings_alone(source)
@@ -162,11 +164,14 @@ def checked_method(method: str | None, has_prior: bool = False, seed: int = 0) -
         method = method.strip().lower().replace("_", "-")
         if method not in known:
             raise StreetpanelError(f"There is no method '{method}'. {suggest(method, known)}")
-    if has_prior and method not in (None, BRADLEY_TERRY):
-        raise StreetpanelError(f"--prior works only with {BRADLEY_TERRY}. Leave out --method.")
+    if has_prior and method not in (None, BRADLEY_TERRY, MEAN):
+        raise StreetpanelError(
+            f"--prior works only with {BRADLEY_TERRY} for votes, and {MEAN} for ratings. Leave out "
+            "--method."
+        )
     if seed < 0:
         raise StreetpanelError(f"The seed is {seed}. Give a whole number from 0 up.")
-    return BRADLEY_TERRY if has_prior else method
+    return method
 
 
 def _check_by(
