@@ -1,9 +1,12 @@
 """How like the real SPECS respondents the sampled personas are, and how fast they are drawn.
 
-Usage: python benchmarks/personas.py SPECS_FOLDER
+Also how closely personas and weighted respondents match invented censuses.
+
+Usage: python -m benchmarks.personas SPECS_FOLDER [--census]
 """
 
 import argparse
+import logging
 import time
 from collections.abc import Sequence
 
@@ -14,10 +17,12 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import StratifiedKFold, cross_val_score, train_test_split
 from sklearn.preprocessing import StandardScaler
 
+from streetpanel import read_votes, sample_personas
 from streetpanel.datasets.respondents import read_respondents
 from streetpanel.personas import Persona, Population, personas_table, sample
 from streetpanel.personas.population import fitted_population
 from streetpanel.specs_survey import ATTRIBUTES, DEMOGRAPHICS, NUMERIC, TRAITS
+from tests.personas.censuses import AGES, CENSUSES, SCHOOLING, crossed, largest_gap, margin
 
 PERSONAS = 20_000
 CLASSIFIERS = {
@@ -111,7 +116,15 @@ def share_found_in(table: pd.DataFrame, other: pd.DataFrame, columns: Sequence[s
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("specs", help="a folder with the SPECS data set")
-    respondents = read_respondents(parser.parse_args().specs).people
+    parser.add_argument("--census", action="store_true", help="measure censuses instead")
+    arguments = parser.parse_args()
+    respondents = read_respondents(arguments.specs).people
+    if arguments.census:
+        logging.getLogger("streetpanel").setLevel(logging.ERROR)
+        census_margins()
+        census_dependence(attributes(respondents))
+        census_weights(arguments.specs)
+        return
     real, population = attributes(respondents), Population.specs()
     drawn = attributes(sample(population, PERSONAS, seed=0))
     samplers = {
@@ -182,6 +195,84 @@ def held_out(seen: Sequence[Persona], unseen: Sequence[Persona]) -> pd.DataFrame
             }
             for name, table in rivals.items()
         }
+    )
+
+
+def census_margins() -> None:
+    print("Largest gap in a category or cell, in points, over three seeds")
+    for name, tables in CENSUSES.items():
+        gaps = {
+            n: max(largest_gap(sample_personas(n, seed=s, census=tables), tables) for s in range(3))
+            for n in (200, PERSONAS)
+        }
+        print(f"  {name}: " + ", ".join(f"{100 * gap:.2f} of {n:,}" for n, gap in gaps.items()))
+    for n, where in ((1000, None), (1000, {"age": "85.."}), (PERSONAS, None), (200_000, None)):
+        start = time.process_time()
+        sample_personas(n, census=CENSUSES["overlapping tables"], where=where)
+        print(f"{n:,} personas, where {where}: {time.process_time() - start:.2f} s CPU")
+
+
+def census_dependence(real: pd.DataFrame) -> None:
+    """Kenyans in other categories, against the respondents' correlations within countries."""
+    people = sample_personas(
+        PERSONAS, census=[margin("country", {"Kenya": 1}), *CENSUSES["margins"]]
+    )
+    scales = {
+        "age_group": ("age", AGES),
+        "education_group": ("education", SCHOOLING),
+        "income_group": ("income", [*CENSUSES["margins"][3]["income"]]),
+    }
+    drawn = on_scales(people)
+    for ours, (name, order) in scales.items():
+        drawn[ours] = people[name].map({label: at for at, label in enumerate(order)})
+    rng = np.random.default_rng(0)
+    control = drawn.assign(**{name: rng.permutation(drawn[name]) for name in ("gender", *scales)})
+    within = sum(on_scales(own).corr() for _, own in real.groupby("country")) / 5
+    table = pd.DataFrame(
+        {
+            name: r.loc[["gender", *scales]].stack()
+            for name, r in {
+                "SPECS": within,
+                "census": drawn.corr(),
+                "control": control.corr(),
+            }.items()
+        }
+    )
+    table = table[table["SPECS"] < 0.999].drop_duplicates("SPECS")
+    print(f"\nThe strongest of {len(table)} correlations of the census's attributes")
+    print(table.sort_values("SPECS", key=abs, ascending=False).head(8).round(2))
+    print("Largest gap:", table.sub(table["SPECS"], axis=0).abs().max().round(3).to_dict())
+
+
+def census_weights(specs: str) -> None:
+    tables = [
+        crossed(0, age_group=["21-29", "30-39", "40-49", "Above 50"], gender=["female", "male"]),
+        margin(
+            "country", {"Chile": 19, "Netherlands": 18, "Nigeria": 30, "Singapore": 6, "USA": 27}
+        ),
+    ]
+    source = read_votes(specs)
+    start = time.process_time()
+    weights = read_votes(source, census=tables).weights.to_numpy()
+    seconds = time.process_time() - start
+    people, plain = source.participants, pd.Series(1.0, source.participants.index)
+    for table in tables * 200:
+        names = [*table.columns[:-1]]
+        target = people.merge(table, "left", names)["count"] / table["count"].sum()
+        plain *= target * len(people) / plain.groupby([people[n] for n in names]).transform("sum")
+    weighted = people.assign(share=weights / len(people))
+    gap = max(
+        (
+            weighted.groupby([*t.columns[:-1]])["share"].sum()
+            - t.set_index([*t.columns[:-1]])["count"] / t["count"].sum()
+        )
+        .abs()
+        .max()
+        for t in tables
+    )
+    print(
+        f"\nSPECS's respondents, raked in {seconds:.2f} s CPU: largest gap in a share {gap:.1e}, "
+        f"and from a plain loop's weights {np.abs(weights - plain).max():.1e}"
     )
 
 

@@ -25,6 +25,8 @@ _TOTAL = re.compile(
     r"|genders|levels|categories.*|usual residents.*|isced.*))?|both( sexes| genders)?|sum(me)?"
     r"|overall|(ins)?gesamt|zusammen|ensemble|todos|ambos sexos|合计|総数"
 )
+NOTE = re.compile(r"(.*?)((?<!dis)order|sameas)")
+"""A column that says what categories mean, such as `order` or `education_same_as`."""
 _NIL = ("-", "\u2013", "\u2014")
 _IN_THOUSANDS = r"[1-9]\d{0,2}(?:,\d{2,3})*,\d{3}|[1-9]\d{0,2}(?:\.\d{3})+"
 _LAYOUTS = (
@@ -67,56 +69,73 @@ def _numbers(cells: pd.Series) -> pd.Series:
     return floats(text.str.removesuffix("%").str.strip())
 
 
-def long_form(
-    cells: pd.DataFrame, across: str | None, place: str, notes: re.Pattern[str]
-) -> tuple[pd.DataFrame, str]:
-    """With named columns, and the name of that of counts. Those that match `notes` hold none."""
-    cells = cells.loc[:, (cells != "").any()]
-    if len(cells) < 2 or cells.shape[1] < 2:
+def is_note(name: str) -> bool:
+    return NOTE.fullmatch(folded(name)) is not None
+
+
+def long_form(cells: pd.DataFrame, across: str | None, place: str) -> tuple[pd.DataFrame, str]:
+    """And the name of its column of counts. `across` is the attribute of a two-way table's."""
+    table, across = _under_header(cells, across, place)
+    numeric = [name for name in table if not is_note(name) and _is_numeric(table[name])]
+    counting = [name for name in numeric if counts_people(name) or is_total(name)]
+    parts = [name for name in numeric if name not in counting and not stands_for(name)]
+    if parts[:1] == [table.columns[0]] and not stands_for("", parts[:2]):
+        parts = parts[1:]
+    down = [name for name in table if name not in (*parts, *counting)]
+    # A merged cell is filled in its first row only.
+    for name in [name for name in down if not is_note(name)][:-1]:
+        table[name] = table[name].mask(table[name] == "").ffill().fillna("")
+    # Beside a count, a column of numbers is an attribute. Beside a total, it is a part.
+    if len(parts) > 1 and (all(map(is_total, counting)) or stands_for("", parts)):
+        totals = [name for name in counting if is_total(name) and not is_share(name)][:1]
+        say_unused(place, [name for name in counting if name not in totals])
+        across = across or _called(parts, place)
+        if folded(across) in map(folded, (*down, "count")):
+            raise StreetpanelError(f"{place} has {across} both down and across. {_LAYOUTS}")
+        columns = ({across: name, "count": table[name]} for name in (*parts, *totals))
+        return pd.concat(table[down].assign(**each) for each in columns), "count"
+
+    counting = [name for name in counting if folded(name) != "value"] or counting
+    if not counting:
+        if len(parts) != 1 or not _is_unnamed_count(table, parts[0]):
+            raise StreetpanelError(f"{place} has no column of counts. {_LAYOUTS}")
+        warn(f"{place}: taking {parts[0]} as the count.")
+    amount, *others = sorted(counting or parts, key=is_share)
+    if rivals := [name for name in others if is_share(name) == is_share(amount)]:
+        raise StreetpanelError(
+            f"{place}: {amount} and {rivals[0]} could each be the count. Remove one of them, or "
+            "head the columns of a two-way table with their categories alone."
+        )
+    say_unused(place, others)
+    return table.drop(columns=others), amount
+
+
+def _under_header(
+    cells: pd.DataFrame, across: str | None, place: str
+) -> tuple[pd.DataFrame, str | None]:
+    """Also the attribute that a heading over the columns names, or a corner such as age\\sex."""
+    cells = cells.loc[:, (cells.iloc[1:] != "").any()]
+    if cells.shape[1] < 2:
         raise StreetpanelError(f"{place} is no table of a population. {_LAYOUTS}")
     names, body = cells.iloc[0].tolist(), cells.iloc[1:]
-    if "" in names and all(body.iloc[0, 1:]) and _numbers(body.iloc[0, 1:]).isna().all():
-        # A heading over the columns names their attribute.
+    below = body.iloc[0].tolist()
+    if "" in names and len(body) > 1 and all(below[1:]) and not _numbers(body.iloc[0]).count():
         across = next((name for name in names[1:] if name and not counts_people(name)), None)
-        names, body = [body.iat[0, 0] or names[0], *body.iloc[0, 1:]], body.iloc[1:]
+        names, body = [below[0] or names[0], *below[1:]], body.iloc[1:]
     body = _without_footnotes(body, place)
-    is_numeric = [_numbers(column[column != ""]).notna().mean() > 0.5 for _, column in body.items()]
-    if names[0] in ("", "Unnamed: 0") and is_numeric[0] and not is_numeric[1]:
-        names, body, is_numeric = names[1:], body.iloc[:, 1:], is_numeric[1:]  # row numbers
-    first = max((at + 1 for at, is_so in enumerate(is_numeric) if not is_so), default=1)
-    counting = [
-        name for name, is_so in zip(names, is_numeric, strict=True) if is_so and counts_people(name)
-    ]
-    last = [name for name in names[first:] if not notes.fullmatch(folded(name))]
-    categories = [name for name in last if not counts_people(name) and not is_total(name)]
-    # Beside a count, a column of numbers is an attribute. Beside a total, it may be a part.
-    are_parts = all(map(is_total, counting)) and not any(map(stands_for, categories))
-    is_two_way = len(categories) > 1 and (are_parts or stands_for("", categories))
-    if is_two_way and re.fullmatch(r"[^\\/]+(\\| / )[^\\/]+", names[first - 1]):
-        names[first - 1], across = map(str.strip, re.split(r"\\| / ", names[first - 1]))
+    is_numbered = _is_numeric(body.iloc[:, 0]) and not _is_numeric(body.iloc[:, 1])
+    if names[0] in ("", "Unnamed: 0") and is_numbered:
+        names, body = names[1:], body.iloc[:, 1:]
+    if len(corner := re.split(r"\s*\\\s*| / ", names[0])) == 2 and len(names) > 2:
+        names[0], across = corner
     names = [name or _called(body.iloc[:, at], place) for at, name in enumerate(names)]
     if twice := [name for name in names if names.count(name) > 1]:
         raise StreetpanelError(f"{place} has two columns called '{twice[0]}'. {_LAYOUTS}")
-    table = body.set_axis(names, axis=1)
-    # A merged cell is filled in its first row only.
-    for name in names[: first - 1]:
-        if not notes.fullmatch(folded(name)):
-            table[name] = table[name].mask(table[name] == "").ffill().fillna("")
-    if is_two_way:
-        say_unused(place, [name for name in last if name not in categories and not is_total(name)])
-        return _stacked(table, names[:first], categories, across, place), "count"
-    counting = [name for name in counting if folded(name) != "value"] or counting
-    if not counting and not (len(last) == 1 and _is_unnamed_count(table, last[0])):
-        raise StreetpanelError(f"{place} has no column of counts. {_LAYOUTS}")
-    amount, *others = sorted(counting or last, key=is_share)
-    if rivals := [name for name in others if not is_share(name)]:
-        raise StreetpanelError(
-            f"{place}: {amount} and {rivals[0]} could each be the count. Remove one of them."
-        )
-    if not counting:
-        warn(f"{place}: taking {amount} as the count.")
-    say_unused(place, others)
-    return table.drop(columns=others), amount
+    return body.set_axis(names, axis=1), across
+
+
+def _is_numeric(column: pd.Series) -> bool:
+    return bool(2 * _numbers(column).count() > (column != "").sum())
 
 
 def _is_unnamed_count(table: pd.DataFrame, name: str) -> bool:
@@ -152,17 +171,3 @@ def _called(labels: pd.Series | list[str], place: str) -> str:
         )
     say(f"{place}: taking {some_of(distinct, 3)} as {name}.")
     return name
-
-
-def _stacked(
-    table: pd.DataFrame, down: list[str], categories: list[str], across: str | None, place: str
-) -> pd.DataFrame:
-    across = across or _called(categories, place)
-    if folded(across) in map(folded, (*down, "count")):
-        raise StreetpanelError(f"{place} has {across} both down and across. {_LAYOUTS}")
-    totals = [name for name in table if name not in down and is_total(name)][:1]
-    parts = (
-        table[down].assign(**{across: name, "count": table[name]})
-        for name in (*categories, *totals)
-    )
-    return pd.concat(parts)

@@ -1,14 +1,21 @@
 """Reading a census: margins, or a table of counts that is long or has an attribute across it."""
 
 import itertools
-import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import pandas as pd
 
 from streetpanel.datasets.cells import check_cells, numbers, respelled
-from streetpanel.datasets.census_cells import amounts, counts_people, is_share, is_total, long_form
+from streetpanel.datasets.census_cells import (
+    NOTE,
+    amounts,
+    counts_people,
+    is_note,
+    is_share,
+    is_total,
+    long_form,
+)
 from streetpanel.datasets.participants import OUR_NAMES, tidied
 from streetpanel.datasets.spellings import commonest_spellings
 from streetpanel.datasets.tables import described, read_cells, say_unused, table_at
@@ -25,7 +32,6 @@ Sources = Source | Sequence[Source]
 MOST_CATEGORIES = 10_000
 _ATTRIBUTE = ("attribute", "variable", "characteristic", "dimension", "margin", "var", "topic")
 _CATEGORY = ("category", "value", "level", "label", "group", "class", "answer")
-_NOTE = re.compile(r"(.*?)((?<!dis)order|sameas)")
 _OF_TIME = {"year", "date", "period", "time", "jahr", "año", "jaar", "perioden", "timeperiod"}
 _ROUNDING = 0.02
 
@@ -37,17 +43,18 @@ def read_census(sources: Sources) -> Census:
     order: dict[str, dict[str, float]] = {}
     for source in sources if isinstance(sources, list | tuple) else [sources]:
         table, amount, place = _long_table(source)
-        notes = [name for name in table if _NOTE.fullmatch(folded(name))]
+        notes = [name for name in table if is_note(name)]
         for part, rows in _parts(table.drop(columns=notes), amount, place):
             counts, labels = _counts(rows, amount, part)
             tables.append(CensusTable.of(list(labels), counts, place))
             for note in notes:
-                if (cells := table[note][labels.index][lambda cells: cells != ""]).empty:
+                cells = table[note].groupby(level=0).first()[labels.index]
+                if not (is_given := (cells != "").to_numpy()).any():
                     continue
                 name = _noted(note, list(labels), place)
                 is_order = folded(note).endswith("order")
                 values = numbers(cells, place) if is_order else cells.str.split(r"\s*[|;]\s*")
-                stated = dict(zip(labels[name][cells.index], values, strict=True))
+                stated = dict(zip(labels[name][is_given], values[is_given], strict=True))
                 (order if is_order else same_as)[name] = stated
     return Census.of(tables, same_as, order)
 
@@ -68,7 +75,7 @@ def _long_table(source: object) -> tuple[pd.DataFrame, str, str]:
             source = source.reset_index(names=[""], allow_duplicates=True)
     cells = read_cells(source, ())
     cells = cells.apply(lambda column: column.str.replace(r"\s+", " ", regex=True).str.strip())
-    return *long_form(cells, across and str(across), place, _NOTE), place
+    return *long_form(cells, across and str(across), place), place
 
 
 def _parts(table: pd.DataFrame, amount: str, place: str) -> Iterator[tuple[str, pd.DataFrame]]:
@@ -88,7 +95,7 @@ def _parts(table: pd.DataFrame, amount: str, place: str) -> Iterator[tuple[str, 
 
 def _noted(note: str, attributes: Sequence[str], place: str) -> str:
     """The attribute that a column such as `order` or `education_order` is about."""
-    about = _NOTE.sub(r"\1", folded(note))
+    about = NOTE.sub(r"\1", folded(note))
     names = [name for name in attributes if folded(name) == about or not about]
     if len(names) != 1:
         raise StreetpanelError(

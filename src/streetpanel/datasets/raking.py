@@ -1,6 +1,6 @@
 """Weights that give the people who answered a census's shares (Deming and Stephan, 1940)."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -153,11 +153,11 @@ def _margins(table: CensusTable, matches: dict[str, _Match], people: pd.DataFram
     """The table's cells or, if some have no participant, its margins."""
 
     def margin(names: list[str]) -> tuple[_Margin, list[tuple[str, ...]]]:
-        target: Counter[tuple[str, ...]] = Counter()
+        target: dict[tuple[str, ...], float] = defaultdict(float)
         at = [table.attributes.index(name) for name in names]
         for cell, share in table.shares.items():
             groups = (matches[n].of_category[cell[i]] for n, i in zip(names, at, strict=True))
-            target[tuple(groups)] += share  # type: ignore[assignment]
+            target[tuple(groups)] += share
         own = people[["person", *(f" {name}" for name in names)]].dropna().drop_duplicates()
         cells = list(own.iloc[:, 1:].itertuples(index=False, name=None))
         code = {cell: code for code, cell in enumerate(target)}

@@ -23,6 +23,7 @@ from streetpanel.datasets.columns.names import (
     first_of,
     is_called,
     names_a_weight,
+    sided_names,
     word_set,
 )
 from streetpanel.datasets.participants import (
@@ -120,7 +121,7 @@ def read_people(
     declared = {*map(folded, (*COLUMNS, *attributes)), *PERSONAL}
     free = [name for name in table if folded(name) not in declared]
     table = valid_rows(table, free, {"valid": (), "invalid": ()}, None, str(path)).apply(tidied)
-    if "question" in table or "choice" in table:
+    if "question" in table or "choice" in table or {"image", "rating"} <= {*map(folded, table)}:
         table = _of_voters(table, path, in_each_group)
     table = _without_states(table, free, path)
     table, weighted_by, weights = _weighted_rows(table, attributes, path)
@@ -157,7 +158,8 @@ def _of_voters(table: pd.DataFrame, path: Path, in_each_group: bool) -> pd.DataF
     say_taken(path, {"participant": whose})
     table = table.rename(columns={whose: "participant"})
     people, changing = table[["participant"]].drop_duplicates(), []
-    of_votes = about_votes(list(table))
+    # Without a `b_id` beside it, `aid` is not the id of image A.
+    of_votes = about_votes(list(table)) - ({"aid"} - sided_names(list(table)))
     for name, column in table.set_index("participant").items():
         if name in of_votes:
             continue

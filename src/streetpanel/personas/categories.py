@@ -56,6 +56,7 @@ _LEVELS = (
 )
 _SHORT_OF = re.compile(r"(less than|below|no|non|without|some)\b|.*\b(incomplete|not complete)")
 _NUMBER = re.compile(r"(\d+(?:\.\d+)?) ?(k\b|million)?")
+_GROUPED = re.compile(r"(?<!\d)[1-9]\d{0,2}([,.' \u00a0\u202f]\d{3})+(?!\d)")
 _UNDER = re.compile(r"under|less|below|fewer|younger|<|unter|menos|menor|moins|jonger|\blt|\btot\b")
 _UP_TO = re.compile(r"up to|≤|<=|\bbis\b(?! unter)|hasta|tot en met")
 _OVER = re.compile(r"over|above|more|older|>|über|más|plus|meer|ouder|\bgt")
@@ -122,7 +123,7 @@ def spans(labels: Iterable[str]) -> dict[str, Span]:
 
 def _ends(label: str) -> tuple[Span, float, bool] | None:
     """Also the upper end as written, and whether the band lies over its lower end."""
-    text = re.sub(r"(?<=[1-9])(0*)[,.' \u00a0\u202f](?=\d{3}(?!\d))", r"\1", label.casefold())
+    text = _GROUPED.sub(lambda number: re.sub(r"\D", "", number[0]), label.casefold())
     text = re.sub(r"(?<=\d),(?=\d)", ".", text).replace("_", " ").strip()
     if re.fullmatch(r"-?\d+(\.\d+)?", label):
         return Span(float(label), float(label) + _JUST_OVER), float(label), False

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -158,23 +158,36 @@ class Census:
         return self.without(age, children)
 
     def with_margin(self, name: str, shares: Mapping[Value, float]) -> Census:
-        """Unless it has that attribute. One that it has in another form is made to agree."""
-        counts = Counter[str]()
+        """An attribute that it has only takes this spelling. Another form of it is made to agree."""
+        if own := next((each for each in self.margins if folded(each) == folded(name)), None):
+            return self._renamed(own, name)
+        counts: dict[str, float] = defaultdict(float)
         for value, share in shares.items():
-            counts[UNKNOWN if value is None else as_label(value)] += share  # type: ignore[assignment]
-        meant = stands_for(name, counts)
-        if name in self.margins or not any(counts.values()):
+            if share > 0:
+                counts[UNKNOWN if value is None else as_label(value)] += share
+        if not counts:
             return self
+        meant = stands_for(name, counts)
         if (other := self.standing_for(meant)) is None:
             table = CensusTable.of([name], {(label,): count for label, count in counts.items()})
             return replace(self, tables=(*self.tables, table))
         theirs, cells = self.margins[other], {}
-        found = counterparts([*theirs], [*+counts], meant, self.same_as.get(other))
+        found = counterparts([*theirs], [*counts], meant, self.same_as.get(other))
         for category, labels in found.items():
             total = sum(counts[label] for label in labels)
             within = {label: counts[label] / total for label in labels} or {UNKNOWN: 1.0}
             cells |= {(category, label): theirs[category] * s for label, s in within.items()}
         return replace(self, tables=(*self.tables, CensusTable.of([other, name], cells)))
+
+    def _renamed(self, old: str, new: str) -> Census:
+        def name(each: str) -> str:
+            return new if each == old else each
+
+        return Census(
+            tuple(t._replace(attributes=tuple(map(name, t.attributes))) for t in self.tables),
+            {name(each): labels for each, labels in self.same_as.items()},
+            {name(each): ranks for each, ranks in self.order.items()},
+        )
 
     def conditionals(self, first: Sequence[str]) -> list[Conditional]:
         """Drawn in this order, people meet every table. The attributes in `first` come first.

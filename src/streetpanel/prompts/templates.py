@@ -15,6 +15,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from streetpanel.cache import fingerprint
 from streetpanel.errors import StreetpanelError, first_problem, suggest
 from streetpanel.personas import Persona
+from streetpanel.personas.categories import specs_label
 from streetpanel.specs_survey import DEMOGRAPHICS, TRAITS
 
 _WHICH_PLACE = re.compile(
@@ -127,6 +128,8 @@ class Prompts:
             name: getattr(persona, name) if name in shown else None
             for name in (*DEMOGRAPHICS, *TRAITS)
         }
+        if values["gender"]:
+            values["gender"] = specs_label("gender", values["gender"])
         extra = [pair for pair in persona.extra if "extra" in shown or pair[0] in shown]
         words = str(self._render("persona.jinja", **values, extra=extra, t=self._table(language)))
         return " ".join(words.split())

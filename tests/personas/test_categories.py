@@ -1,0 +1,63 @@
+import itertools
+import math
+
+import pytest
+
+from streetpanel.personas.categories import ranks, spans, stands_for
+from streetpanel.specs_survey import SCALES
+
+
+@pytest.mark.parametrize(
+    ("label", "low", "stop"),
+    [
+        ("18-24", 18, 25),
+        ("18 \u2013 24 years", 18, 25),
+        ("Aged 25 to 34", 25, 35),
+        ("18 bis unter 25", 18, 25),
+        ("15 tot 20 jaar", 15, 20),
+        ("Y15-19", 15, 20),
+        ("65+", 65, math.inf),
+        ("85 years and over", 85, math.inf),
+        ("Y_GE85", 85, math.inf),
+        ("80 y más", 80, math.inf),
+        ("Under 5 years", -math.inf, 5),
+        ("Aged 15 years and under", -math.inf, 16),
+        ("$10,000 to $14,999", 10_000, 15_000),
+        ("1,000,001 or more", 1_000_001, math.inf),
+        ("20k-40k", 20_000, 40_001),
+    ],
+)
+def test_bands(label, low, stop):
+    assert spans([label]) == {label: (low, stop)}
+
+
+def test_a_shared_end_is_in_one_band():
+    found = spans(["20-30", "30-40", "over 40", "not stated"])
+    assert [*found.values()] == [(20, 30), (30, 41), (41, math.inf)]
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        SCALES["education"],
+        SCALES["education_group"],
+        ["No schooling", "Lower secondary", "Upper secondary", "Post-secondary", "Tertiary"],
+        ["Less than high school", "High school graduate", "Some college", "Bachelor's or higher"],
+        ["low", "lower middle", "upper middle", "high"],
+        ["Under 500", "500 to 1.999", "2.000+"],
+    ],
+)
+def test_ranks_rise(labels):
+    found = ranks(sorted(labels))
+    assert all(found[low] < found[high] for low, high in itertools.pairwise(labels))
+
+
+def test_no_order_is_made_up():
+    assert ranks(["KCPE", "KCSE", "Diploma"]) == {}
+
+
+def test_what_a_name_stands_for():
+    assert stands_for("Age (6 categories)") == stands_for("Altersgruppe") == "age_group"
+    assert stands_for("Household income") == "income_bracket"
+    assert stands_for("kjønn", ["Kvinner", "Menn"]) == "gender"
+    assert stands_for("country of birth") is stands_for("language") is None
