@@ -65,6 +65,8 @@ def test_data_frames_as_pandas_makes_them(read, tmp_path):
 def test_margins_in_one_file_or_in_several(read):
     listed = "variable,level,share\nGender,F,0.6\nGender,M,0.4\ntenure,own,25\ntenure,rent,75\n"
     apart = "gender,n\nwoman,3\nman,2\n", "tenure,Population 2019\nrent,300\nown,100\nTotal,400\n"
+    numbered = read("attribute,value,respondents\nage,30,1\nage,40,3\nsex,f,4\n")
+    assert numbered.margins == {"age": {"30": 0.25, "40": 0.75}, "sex": {"f": 1}}
     expected = {"gender": {"female": 0.6, "male": 0.4}, "tenure": {"own": 0.25, "rent": 0.75}}
     assert read(listed).margins == read(*apart).margins == expected
 
@@ -107,6 +109,11 @@ def test_stated_order_and_labels(read):
 def test_refused(read, texts, message):
     with pytest.raises(StreetpanelError, match=message):
         read(*texts)
+
+
+def test_both_is_a_total_only_if_it_is_as_large(read):
+    assert [*read("mode,n\ncar,5\nbike,3\nboth,2\n").margins["mode"]] == ["bike", "both", "car"]
+    assert [*read("sex,n\nf,5\nm,3\nboth,8\n").margins["sex"]] == ["f", "m"]
 
 
 def test_shares_that_fall_short_are_said(read, caplog):

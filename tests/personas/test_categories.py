@@ -3,7 +3,7 @@ import math
 
 import pytest
 
-from streetpanel.personas.categories import ranks, spans, stands_for
+from streetpanel.personas.categories import middle_of, ranks, spans, stands_for
 from streetpanel.specs_survey import SCALES
 
 
@@ -29,6 +29,11 @@ from streetpanel.specs_survey import SCALES
 )
 def test_bands(label, low, stop):
     assert spans([label]) == {label: (low, stop)}
+
+
+def test_the_middle_of_a_band():
+    assert [*map(middle_of, ("65-74", "85+", "under 18"))] == [69.5, 86, 17]
+    assert math.isnan(middle_of("not stated"))
 
 
 def test_a_shared_end_is_in_one_band():

@@ -1,5 +1,7 @@
 """--census in the commands that draw a panel."""
 
+import re
+
 import pandas as pd
 import pytest
 
@@ -10,17 +12,17 @@ ASKED = {"questions": ["safe"], "n": 20}
 CENSUS = "attribute,category,count\ngender,Frau,{}\ngender,Mann,1\ncountry,Kenya,1\n"
 
 
-def test_a_run_resumes_only_with_the_same_census(photo_folder, fake_model, tmp_path, capsys):
+def test_a_run_resumes_only_with_the_same_census(photo_folder, fake_model, tmp_path):
     study, census, out = tmp_path / "study.toml", tmp_path / "census.csv", tmp_path / "run"
     study.write_text('images = "photos"\n[population]\ncensus = ["census.csv"]')
     census.write_text(CENSUS.format(3))
     streetpanel.run(study, out, **ASKED)
     people = pd.read_csv(out / "participants.csv")
     assert people["gender"].value_counts().to_dict() == {"Frau": 15, "Mann": 5}
-    assert "census.csv" in (out / "report.html").read_text()
+    page = (out / "report.html").read_text()
+    assert "census.csv" in page
     # The calibration has no Kenyans, but knows a woman by any name.
-    said = capsys.readouterr().err
-    assert "Kenya" in said and "Frau" not in said
+    assert re.findall(r"The (\w+) [^.]* gets the pooled values", page) == ["country"]
 
     streetpanel.run(photo_folder, out, population={"census": pd.read_csv(census)}, **ASKED)
     census.write_text(CENSUS.format(1))

@@ -1,6 +1,7 @@
 """A census table as statistics offices lay it out, turned into a row for each count."""
 
 import re
+from collections.abc import Iterable
 
 import pandas as pd
 
@@ -17,8 +18,9 @@ _SHARES = word_set(
 )
 _COUNTS = word_set(
     "count counts n number num freq frequency total people persons person residents inhabitants "
-    "population pop estimate observation obs value weight target thousands adults anzahl einwohner "
-    "personen bevölkerung aantal inwoners personas población habitantes cantidad nombre effectif"
+    "population pop respondents estimate observation obs value weight target thousands adults "
+    "anzahl einwohner personen bevölkerung aantal inwoners personas población habitantes cantidad "
+    "nombre effectif"
 )
 _TOTAL = re.compile(
     r"(grand|sub)?totaa?l[es]?\b.*|.*\btotal|all( (ages|age groups|persons|people|adults|sexes"
@@ -27,6 +29,8 @@ _TOTAL = re.compile(
 )
 NOTE = re.compile(r"(.*?)((?<!dis)order|sameas)")
 """A column that says what categories mean, such as `order` or `education_same_as`."""
+_ATTRIBUTE = ("attribute", "variable", "characteristic", "dimension", "margin", "var", "topic")
+_CATEGORY = ("category", "level", "label", "group", "class", "answer", "value")
 _NIL = ("-", "\u2013", "\u2014")
 _IN_THOUSANDS = r"[1-9]\d{0,2}(?:,\d{2,3})*,\d{3}|[1-9]\d{0,2}(?:\.\d{3})+"
 _LAYOUTS = (
@@ -73,10 +77,20 @@ def is_note(name: str) -> bool:
     return NOTE.fullmatch(folded(name)) is not None
 
 
+def margin_columns(names: Iterable[str]) -> list[str]:
+    """Those of the attribute and the category, if the table is a list of margins."""
+    spelled = {folded(name): name for name in names}
+    found = [[spelled[key] for key in keys if key in spelled] for keys in (_ATTRIBUTE, _CATEGORY)]
+    return [each[0] for each in found] if all(found) else []
+
+
 def long_form(cells: pd.DataFrame, across: str | None, place: str) -> tuple[pd.DataFrame, str]:
     """And the name of its column of counts. `across` is the attribute of a two-way table's."""
     table, across = _under_header(cells, across, place)
+    if "participant" in map(folded, table):
+        raise StreetpanelError(f"{place} lists participants, and is no census. {_LAYOUTS}")
     numeric = [name for name in table if not is_note(name) and _is_numeric(table[name])]
+    numeric = [name for name in numeric if name not in margin_columns(table)]
     counting = [name for name in numeric if counts_people(name) or is_total(name)]
     parts = [name for name in numeric if name not in counting and not stands_for(name)]
     if parts[:1] == [table.columns[0]] and not stands_for("", parts[:2]):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from streetpanel.datasets.cells import check_cells, numbers, respelled
+from streetpanel.datasets.cells import check_cells, numbers
 from streetpanel.datasets.census_cells import (
     NOTE,
     amounts,
@@ -15,11 +15,12 @@ from streetpanel.datasets.census_cells import (
     is_share,
     is_total,
     long_form,
+    margin_columns,
 )
 from streetpanel.datasets.participants import OUR_NAMES, tidied
 from streetpanel.datasets.spellings import commonest_spellings
 from streetpanel.datasets.tables import described, read_cells, say_unused, table_at
-from streetpanel.errors import StreetpanelError
+from streetpanel.errors import StreetpanelError, some_of
 from streetpanel.messages import warn
 from streetpanel.personas.categories import spans, stands_for
 from streetpanel.personas.census import Census, CensusTable
@@ -30,8 +31,6 @@ Source = str | Path | pd.DataFrame
 Sources = Source | Sequence[Source]
 
 MOST_CATEGORIES = 10_000
-_ATTRIBUTE = ("attribute", "variable", "characteristic", "dimension", "margin", "var", "topic")
-_CATEGORY = ("category", "value", "level", "label", "group", "class", "answer")
 _OF_TIME = {"year", "date", "period", "time", "jahr", "año", "jaar", "perioden", "timeperiod"}
 _ROUNDING = 0.02
 
@@ -80,12 +79,10 @@ def _long_table(source: object) -> tuple[pd.DataFrame, str, str]:
 
 def _parts(table: pd.DataFrame, amount: str, place: str) -> Iterator[tuple[str, pd.DataFrame]]:
     """A list of margins is a table for each attribute."""
-    names = {folded(name): name for name in table if name != amount}
-    attribute = next((names[key] for key in _ATTRIBUTE if key in names), None)
-    category = next((names[key] for key in _CATEGORY if key in names), None)
-    if attribute is None or category is None:
+    if not (listed := margin_columns(table.columns.drop(amount))):
         yield place, table
         return
+    attribute, category = listed
     check_cells(table[attribute] != "", table[attribute], place, "Name the attribute.")
     for name, rows in table.groupby(commonest_spellings(table[attribute]), sort=False):
         if not is_total(name):
@@ -113,7 +110,7 @@ def _counts(
         raise StreetpanelError(f"{place}: an attribute cannot be called {amount}. Rename it.")
     counts = amounts(table[amount], place)
     labels = _attributes(table.drop(columns=amount), place)
-    totals = labels.apply(lambda column: respelled(column, lambda c: "t" * is_total(c)) == "t")
+    totals = labels.apply(lambda column: column.isin(_totals(column, counts, place)))
     whole = counts[totals.all(axis=1)]
     is_cell = ~totals.any(axis=1).to_numpy()
     are_shares = is_share(amount) or table[amount].str.endswith("%").any()
@@ -135,6 +132,17 @@ def _counts(
     _check_sum(labels, counts, whole, are_shares, place)
     cells = zip(*(labels[name].tolist() for name in labels), strict=True)
     return dict(zip(cells, counts.tolist(), strict=True)), labels
+
+
+def _totals(column: pd.Series, counts: pd.Series, place: str) -> list[str]:
+    """A label such as "both" is a category if it has fewer people than the others together."""
+    sums = counts.groupby(column.to_numpy()).sum()
+    named = [label for label in sums.index if is_total(label)]
+    parts = [label for label in named if sums[label] < 0.9 * sums.drop(named).sum()]
+    subtotals = [label for label in parts if "tota" in label.casefold()]
+    if subtotals:
+        warn(f"{place}: left out {column.name} {some_of(subtotals)}, as a sum of other rows.")
+    return [label for label in named if label not in parts] + subtotals
 
 
 def _attributes(labels: pd.DataFrame, place: str) -> pd.DataFrame:

@@ -121,6 +121,15 @@ def spans(labels: Iterable[str]) -> dict[str, Span]:
     return found_spans
 
 
+def middle_of(label: str) -> float:
+    """Of a band, or just inside an open one. NaN if the label is none."""
+    if (band := spans([label]).get(label)) is None:
+        return math.nan
+    if math.isinf(band.stop - band.low):
+        return band.stop - 1 if math.isinf(band.low) else band.low + 1
+    return (band.low + band.stop - 1) / 2
+
+
 def _ends(label: str) -> tuple[Span, float, bool] | None:
     """Also the upper end as written, and whether the band lies over its lower end."""
     text = _GROUPED.sub(lambda number: re.sub(r"\D", "", number[0]), label.casefold())

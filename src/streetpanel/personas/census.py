@@ -147,7 +147,11 @@ class Census:
         shares = self.margins[age]
         bands = {label: span for label, span in spans(shares).items() if label not in wanted}
         children = sorted((b for b in bands if bands[b].stop <= ADULT), key=bands.__getitem__)
-        if not children or len(children) == len(spans(shares)):
+        if len(children) == len(spans(shares)):
+            children = []
+        if young := [b for b in bands if bands[b].low < ADULT and b not in children]:
+            warn(f"Kept {age} {some_of(young)} of the census, which counts people under {ADULT}.")
+        if not children:
             return self
         others = any(age not in table.attributes for table in self.tables)
         warn(
@@ -158,7 +162,7 @@ class Census:
         return self.without(age, children)
 
     def with_margin(self, name: str, shares: Mapping[Value, float]) -> Census:
-        """An attribute that it has only takes this spelling. Another form of it is made to agree."""
+        """If it has that attribute, it only takes the spelling. Another form is made to agree."""
         if own := next((each for each in self.margins if folded(each) == folded(name)), None):
             return self._renamed(own, name)
         counts: dict[str, float] = defaultdict(float)
