@@ -27,6 +27,7 @@ from streetpanel.cache import fingerprint
 from streetpanel.core.responses import Effect
 from streetpanel.errors import StreetpanelError, first_problem
 from streetpanel.files import replacing
+from streetpanel.personas.categories import middle_of
 from streetpanel.places.near_duplicates import Likeness, group_of
 from streetpanel.scoring.arrays import Floats
 from streetpanel.scoring.choice_model import LEFT, RIGHT
@@ -192,9 +193,10 @@ class Attribute(FilePart):
         if not self.edges:
             return next((group for group in self.groups if folded(group) == folded(text)), None)
         try:
-            return None if isnan(float(text)) else self.groups[bisect_left(self.edges, float(text))]
+            number = float(text)
         except ValueError:
-            return None
+            number = middle_of(text)  # a census has bands, such as 65-74
+        return None if isnan(number) else self.groups[bisect_left(self.edges, number)]
 
 
 class ReferenceSurvey(FilePart):

@@ -15,6 +15,7 @@ from streetpanel.agents.calibration import (
 )
 from streetpanel.core.responses import Effect
 from streetpanel.personas import Persona
+from streetpanel.personas.categories import specs_label
 from streetpanel.personas.persona import known_attributes
 from streetpanel.personas.selection import keep_matching, resolve
 from streetpanel.scoring.arrays import Floats, Ints
@@ -68,6 +69,8 @@ class PersonaEffects:
     def _groups(self, name: str, personas: Sequence[Persona]) -> list[Any]:
         """Each one's value, or its group where the calibration has grouped the values."""
         values = [each.value_of(name) for each in personas]
+        if name == "gender" and "female" in self._whole.threshold_effects.get(name, ()):
+            values = [value and specs_label(name, str(value)) for value in values]
         if name not in self._named or any(name in fit.threshold_trends for fit in self._fits):
             return values
         groups = {value: self._named[name].group_of(value) or value for value in set(values)}
