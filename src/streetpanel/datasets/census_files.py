@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import TypeAlias
 
 import pandas as pd
 
@@ -27,8 +28,7 @@ from streetpanel.personas.census import Census, CensusTable
 from streetpanel.specs_survey import ATTRIBUTES, COLUMNS
 from streetpanel.text import folded, words
 
-Source = str | Path | pd.DataFrame
-Sources = Source | Sequence[Source]
+Sources: TypeAlias = str | Path | pd.DataFrame | Sequence[str | Path | pd.DataFrame]
 
 MOST_CATEGORIES = 10_000
 _OF_TIME = {"year", "date", "period", "time", "jahr", "año", "jaar", "perioden", "timeperiod"}
@@ -138,11 +138,11 @@ def _totals(column: pd.Series, counts: pd.Series, place: str) -> list[str]:
     """A label such as "both" is a category if it has fewer people than the others together."""
     sums = counts.groupby(column.to_numpy()).sum()
     named = [label for label in sums.index if is_total(label)]
-    parts = [label for label in named if sums[label] < 0.9 * sums.drop(named).sum()]
-    subtotals = [label for label in parts if "tota" in label.casefold()]
-    if subtotals:
+    small = [label for label in named if sums[label] < 0.9 * sums.drop(named).sum()]
+    categories = [label for label in small if folded(label) in ("both", "all")]
+    if subtotals := [label for label in small if label not in categories]:
         warn(f"{place}: left out {column.name} {some_of(subtotals)}, as a sum of other rows.")
-    return [label for label in named if label not in parts] + subtotals
+    return [label for label in named if label not in categories]
 
 
 def _attributes(labels: pd.DataFrame, place: str) -> pd.DataFrame:
@@ -160,7 +160,7 @@ def _attributes(labels: pd.DataFrame, place: str) -> pd.DataFrame:
         elif folded(name) in _OF_TIME:
             raise StreetpanelError(f"{place} has more than one {name}. Keep the rows of one.")
     say_unused(place, unused)
-    tidy = {}
+    tidy: dict[str, pd.Series] = {}
     for written, column in labels.drop(columns=unused).items():
         name = OUR_NAMES.get(folded(written), written)
         if folded(name) in map(folded, tidy) or (name in COLUMNS and name not in ATTRIBUTES):

@@ -277,7 +277,7 @@ def _along_the_line(link: Link, categories: Sequence[str], counts: Integers) -> 
     own = {label: at for at, label in enumerate(link.order)} or {
         label: span.low for label, span in spans(categories).items()
     }
-    return np.lexsort([[own.get(label, 0) for label in categories], places])
+    return np.lexsort([np.array([own.get(label, 0) for label in categories]), places])
 
 
 def _quantiles(group: Integers, keys: Sequence[Floats | Integers], offsets: Floats) -> Floats:
@@ -294,4 +294,4 @@ def _dealt(latent: Floats, group: Integers, shares: Floats, rng: np.random.Gener
     edges = (shares[present] + 1e-300).cumsum(axis=1)
     edges = edges / edges[:, -1:] + np.arange(len(present))[:, None]
     quantiles = _quantiles(group, [latent], rng.uniform(1e-6, 1 - 1e-6, len(present)))
-    return np.searchsorted(edges.ravel(), group + quantiles) - group * shares.shape[1]
+    return np.asarray(np.searchsorted(edges.ravel(), group + quantiles) - group * shares.shape[1])
