@@ -209,7 +209,7 @@ def test_the_rating_model_is_recovered_on_any_scale(cuts, each):
 
 def test_groups_that_rated_different_photos_are_compared_like_with_like():
     worth = pd.Series(np.linspace(-1.5, 1.5, 60), map(str, range(60)))
-    table = world.rate(lambda person: worth[:40] if person % 2 else worth[20:], 200)
+    table = world.rate(lambda person: worth[:40] if person % 2 else worth[20:], 200, leniency=0.1)
     groups = table["participant"].str.strip("p").astype(int).to_numpy() % 2
     assert abs(table["rating"].groupby(groups).mean().diff().iloc[-1]) > 0.2
     assert np.ptp(fit_of(table, groups).levels["g"].values) < 0.12

@@ -9,6 +9,7 @@ from streetpanel.survey_engine.study import Study
 from streetpanel.text import folded
 
 _MOST_LABELS = 11
+_FAST = "local:fast"
 
 
 def shares_of(study: Study) -> dict[str, dict[Value, float]]:
@@ -17,11 +18,15 @@ def shares_of(study: Study) -> dict[str, dict[Value, float]]:
     return {name: dict(each.shares.items()) for name, each in named.items() if name not in NUMERIC}
 
 
-def with_fitted_questions(study: Study) -> Study:
-    """With the calibration's questions if it names none, and with people's rating scales."""
+def as_fitted(study: Study, draws_answers: bool) -> Study:
+    """With the calibration's model and questions if it names none, and people's rating scales."""
     if not study.calibration:
         return study
     calibration = Calibration.load(study.calibration)
+    if "model" not in study.model_fields_set and calibration.images:
+        fast = Calibration.shipped(_FAST).images
+        if fast and fast.models == calibration.images.models:
+            study = study.model_copy(update={"model": _FAST})
     fits = calibration.images.questions if calibration.images else {}
     questions: list[Asked] = list(study.questions)
     if "questions" not in study.model_fields_set and any(fit.text for fit in fits.values()):
@@ -29,7 +34,7 @@ def with_fitted_questions(study: Study) -> Study:
     has_groups = {name for each in calibration.attributes.values() for name in each.effects}
     for at, question in enumerate(questions):
         name = next((name for name in calibration.ratings if _is(question, name, fits[name])), None)
-        if name is None or study.ask != "single":
+        if name is None or study.ask != "single" or not draws_answers:
             continue
         is_open = isinstance(question, PairQuestion) and "kind" not in question.model_fields_set
         if is_open and name in has_groups and study.pairing == "random" and not study.strata:

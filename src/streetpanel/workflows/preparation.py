@@ -42,7 +42,7 @@ from streetpanel.survey_engine.resuming import holds_work
 from streetpanel.survey_engine.store import Setup, Store
 from streetpanel.survey_engine.study import CALL_SETTINGS, EXCLUSION_SETTINGS, Study
 from streetpanel.survey_engine.study_file import load_study, study_file_at
-from streetpanel.workflows.as_fitted import shares_of, with_fitted_questions
+from streetpanel.workflows.as_fitted import as_fitted, shares_of
 from streetpanel.workflows.on_cluster import backend_for
 from streetpanel.workflows.personas import build_panel
 from streetpanel.workflows.stimuli import alternatives, is_drawn, other_images, strata_of
@@ -169,7 +169,7 @@ def study_and_controls(
     controls = Controls(**choices, given=names, study_file=file)
     study = load_study(source, command, **given)
     if command in ("run", "rate", "pilot"):
-        study = with_fitted_questions(study)
+        study = as_fitted(study, draws_answers=command != "rate")
     if not study.makes_calls:
         if controls.base_url or controls.api_key_env:
             raise StreetpanelError(
