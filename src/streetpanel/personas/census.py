@@ -175,7 +175,7 @@ class Census:
         if (other := self.standing_for(meant)) is None:
             table = CensusTable.of([name], {(label,): count for label, count in counts.items()})
             return replace(self, tables=(*self.tables, table))
-        theirs, cells = self.margins[other], {}
+        theirs, cells = self.margins[other], dict[tuple[str, ...], float]()
         found = counterparts([*theirs], [*counts], meant, self.same_as.get(other))
         for category, labels in found.items():
             total = sum(counts[label] for label in labels)
@@ -208,7 +208,8 @@ class Census:
             given = tuple(other for other in order if other in near)
             names, joint = next(each for each in joints if name in each[0])
             axes = [names.index(each) for each in (*given, name)]
-            found.append(Conditional(name, given, np.einsum(joint, range(len(names)), axes)))
+            shares = np.moveaxis(joint, axes, range(len(axes)))
+            found.append(Conditional(name, given, shares.sum(tuple(range(len(axes), len(names))))))
         return found[::-1]
 
     def _blocks(self) -> list[list[CensusTable]]:

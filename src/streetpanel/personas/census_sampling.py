@@ -131,7 +131,7 @@ class CensusPopulation:
 
     def draw(self, n: int, rng: np.random.Generator) -> Codes:
         everyone = np.zeros(n, np.int64)
-        drawn = {name: np.zeros(n, np.int32) for name in self.values}
+        drawn = {name: np.zeros(n, np.int64) for name in self.values}
         if self._country:
             country = _dealt(rng.random(n), everyone, self._conditionals[0].shares[None], rng)
             home = self._home[country]
@@ -167,7 +167,7 @@ class CensusPopulation:
             if link.table in rows:
                 continue
             # Each moves to where their category is on the line, and the rest follows from there.
-            on = link.rows.any(axis=1)[own]
+            on = link.rows.sum(axis=1)[own] > 0
             row = np.zeros(n, np.int64)
             row[on] = _dealt(latent[on], own[on], link.rows, rng)
             within = _quantiles(row[on], (latent[on], place[on]), rng.random(len(counts)))
@@ -201,7 +201,7 @@ class CensusPopulation:
 
     def _chosen(self, n: int, where: Where, quotas: Quotas, rng: np.random.Generator) -> Codes:
         selection, kinds = resolve(where, self.values), resolve_quotas(quotas, self.values, n)
-        pool = {name: np.zeros(0, np.int32) for name in self.values}
+        pool = {name: np.zeros(0, np.int64) for name in self.values}
         cell, tried = np.zeros(0, np.int64), 0
         while True:
             size = min(max(_FIRST_CANDIDATES, n, 2 * tried), _LARGEST_BATCH)
@@ -227,7 +227,7 @@ class CensusPopulation:
                 break
         # Every so-manyth in the order of their categories, so that those keep their shares.
         keys = [pool[self._columns[each.attribute][0]] for each in self._conditionals[::-1]]
-        order = np.lexsort([rng.random(len(cell)), *keys, cell])
+        order = np.lexsort([rng.permutation(len(cell)), *keys, cell])
         steps = [
             start + ((np.arange(count) + rng.random()) * size / count).astype(np.int64)
             for start, size, count in zip(sizes.cumsum() - sizes, sizes, counts, strict=True)
@@ -274,7 +274,7 @@ def _along_the_line(link: Link, categories: Sequence[str], counts: Integers) -> 
     """Those without a place go in the middle, where they imply least."""
     middles = (counts.cumsum() - counts / 2) / counts.sum()
     places = np.where(link.rows.any(axis=1), link.rows @ middles, 0.5).round(9)
-    own = {label: at for at, label in enumerate(link.order)} or {
+    own = {label: float(at) for at, label in enumerate(link.order)} or {
         label: span.low for label, span in spans(categories).items()
     }
     return np.lexsort([np.array([own.get(label, 0) for label in categories]), places])

@@ -38,7 +38,7 @@ def other_forms(census: Census, name: str, stratum: Stratum) -> list[tuple[int, 
     """The tables and attributes that say what this one of the census says, likeliest first."""
     meant = census.meanings[name]
     stated = {folded(each) for labels in census.same_as.get(name, {}).values() for each in labels}
-    found = []
+    found: list[tuple[int, str]] = []
     for at, table in enumerate(stratum.tables):
         for attribute in table.attributes:
             labels = _labels(table, attribute)
