@@ -33,6 +33,7 @@ from tests.evaluation.subgroups.panels import (
     rated_case,
     raters,
     responses,
+    voted_twice,
 )
 
 SHUFFLES = 39  # with the real groups, 40 deals: 5% is then a level that can be met exactly
@@ -153,6 +154,15 @@ def coverage(studies: int) -> None:
             print(f"{name}: true {truth}, mean {np.nanmean(value):.3f}, covered {covered:.1%}")
 
 
+def several_groups(studies: int) -> None:
+    """Votes, where half of the people are in both groups and nothing differs."""
+    cases = [voted_twice(seed, SHUFFLES) for seed in range(2 * studies)]
+    found = [(case.effect("taste"), case.effect("tie_rate")) for case in cases]
+    print(f"taste | tie rate: {_shares([[each.p for each in both] for both in found])}")
+    differences = [ties.contrast()[1] for _, ties in found]
+    print(f"ties covered: {np.mean([each.low <= 0 <= each.high for each in differences]):.1%}")
+
+
 def tail(studies: int) -> None:
     """With 100 shuffles, every p under 0.0099 comes from the fitted tail."""
     p = []
@@ -249,7 +259,11 @@ def rating_coverage(studies: int) -> None:
 def sidewalk(studies: int) -> None:
     """Li et al.'s ratings as they are, and then with the aids shuffled in three ways."""
     source = streetpanel.read_votes(SIDEWALK, by=AID)
-    print(effect_table(source, AID)[["test", "p", "contrast", "difference", "correlation"]])
+    print(
+        effect_table(source, AID)[
+            ["test", "p", "contrast", "difference", "correlation"]
+        ].to_string()
+    )
     case = Cases(source, Settings())[Key((AID,), "All", "passable")]
     owner, aid = case.owner, case.group
     sets = [aid[owner == person] for person in range(owner.max() + 1)]
@@ -321,7 +335,10 @@ def large(_: int) -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (large, speed, rates, coverage, tail, family)}
+    parts = {
+        part.__name__: part
+        for part in (large, speed, rates, coverage, several_groups, tail, family)
+    }
     parts |= {
         part.__name__: part for part in (rating_speed, rating_rates, rating_coverage, sidewalk)
     }

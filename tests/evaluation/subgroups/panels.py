@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from streetpanel.core.ballots import Ratings
+from streetpanel.core.ballots import Ballots, Ratings
 from streetpanel.core.responses import Responses, Scale
-from streetpanel.evaluation.subgroups.cases import Case
+from streetpanel.evaluation.subgroups.cases import Case, Settings, opinions_once
 from streetpanel.scoring.choice_model import CHOICES, draw, probabilities
 
 
@@ -179,4 +179,23 @@ def rated(made, synthetic=None, **attributes):
         participants=pd.DataFrame({"participant": names, **attributes}),
         images=pd.DataFrame({"image": given.images}),
         synthetic=synthetic,
+    )
+
+
+def voted_twice(seed, shuffles=19):
+    """A case without any effect, where half of the people split their votes between two groups."""
+    made = panel(seed, (60,), images=20, votes=16, personal=0.5)
+    split = (made.person % 2 == 0) & (np.arange(len(made.person)) % 2 == 0)
+    group = ((made.person >= 15) + split) % 2
+    units, unit = np.unique(2 * made.person + group, return_inverse=True)
+    votes = Ballots(unit, made.left, made.right, made.choice, pd.RangeIndex(20))
+    return Case(
+        answers=votes,
+        opinions=opinions_once(votes),
+        images=votes.images,
+        names=["0", "1"],
+        group=units % 2,
+        owner=units // 2,
+        method="q",
+        settings=Settings(shuffles=shuffles, seed=seed),
     )
