@@ -121,3 +121,5 @@ def test_it_is_said_when_weights_hardly_matter():
     moved, slight = about_weights(plain.assign(score=[2.1, 8.1, 3, 10]), plain)
     assert "'q' by 1.5 on average and 2 at most" in moved
     assert "hardly changes the result for 'p'" in slight
+    (ready_made,) = about_weights(plain.assign(source="published"), plain)
+    assert "are not weighted" in ready_made

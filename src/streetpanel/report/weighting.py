@@ -11,7 +11,11 @@ _OF_THE_SPREAD, _OF_THE_MARGIN = 0.1, 0.2
 
 
 def about_weights(weighted: pd.DataFrame, plain: pd.DataFrame) -> Iterator[str]:
-    """From two tables of `image, question, score`. The weighted one may have `low` and `high`."""
+    """From two of `score`'s tables, or of their `image, question, score`."""
+    if "source" in weighted and (is_ready := weighted["source"] == "published").any():
+        names = some_of([f"'{name}'" for name in weighted["question"][is_ready].unique()])
+        yield f"The scores of {names} came ready made, and are not weighted."
+        weighted = weighted[~is_ready]
     keys = ["question", "image"]
     both = weighted.reindex(columns=[*keys, "score", "low", "high"]).merge(
         plain[[*keys, "score"]].rename(columns={"score": "plain"}), on=keys
