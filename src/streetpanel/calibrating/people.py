@@ -184,9 +184,9 @@ def from_votes(
     question, asked = pd.factorize(votes["question"])
     people = attributes_by_person(humans, votes, ballots)
     count, tying = len(people), {}
-    for name, each in (named or {}).items():
-        if any(effect == "tie_rate" for _, effect in each.shown):
-            tying[name] = each.groups(name, humans, votes)
+    for name, own in (named or {}).items():
+        if any(effect == "tie_rate" for _, effect in own.shown):
+            tying[name] = own.groups(name, humans, votes)
     ballots, people = in_their_groups(
         ballots, people.drop(columns=list(tying), errors="ignore"), tying
     )
@@ -197,7 +197,7 @@ def from_votes(
     shows_habits = EQUAL in ballots.choice and voted_again >= _FEWEST_FOR_HABITS
     if spreads is None and humans.pairing == "adaptive":
         by_name = votes.groupby("question")
-        spreads = {str(name): _spread_of_pairs(Ballots.of(own)) for name, own in by_name}
+        spreads = {str(name): _spread_of_pairs(Ballots.of(rows)) for name, rows in by_name}
     try:
         fit = fit_choices(
             *(ballots.person, question, ballots.left, ballots.right, ballots.choice, columns),

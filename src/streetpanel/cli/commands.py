@@ -342,8 +342,10 @@ _MAPPING = (
         "Map scores, and test whether they cluster (Moran's I).",
         "--out is a folder for the report, GeoJSON and GeoPackage. --against maps a model's error.",
         _SCORES,
-        f"--out --locations --against --osm --crs --method --neighbours --within --seed {READING}",
+        f"--out --locations --against --osm --crs --method --neighbours --within --census "
+        f"--seed {READING}",
         output.summary,
+        keywords={"--census": "census"},
         function_name="map_scores",
         requires="--out",
     ),
@@ -352,9 +354,10 @@ _MAPPING = (
         "Give each address the scores around it.",
         f"They are the nearest, the mean, and the mean by inverse distance. {_TABLE}",
         _SCORES,
-        f"--out --addresses --locations --radius --decay --crs --method {READING}",
+        f"--out --addresses --locations --radius --decay --crs --method --census {READING}",
         output.table("address question nearest mean inverse_distance images"),
         requires="--addresses",
+        keywords={"--census": "census"},
     ),
     Command(
         "walkability",

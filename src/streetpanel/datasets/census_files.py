@@ -35,12 +35,18 @@ _OF_TIME = {"year", "date", "period", "time", "jahr", "año", "jaar", "perioden"
 _ROUNDING = 0.02
 
 
+def each_of(sources: Sources | None) -> list[str | Path | pd.DataFrame]:
+    if isinstance(sources, str | Path | pd.DataFrame):
+        return [sources]
+    return list(sources or ())
+
+
 def read_census(sources: Sources) -> Census:
     """From a file or data frame, or from several."""
     tables = []
     same_as: dict[str, dict[str, list[str]]] = {}
     order: dict[str, dict[str, float]] = {}
-    for source in sources if isinstance(sources, list | tuple) else [sources]:
+    for source in each_of(sources):
         table, amount, place = _long_table(source)
         notes = [name for name in table if is_note(name)]
         for part, rows in _parts(table.drop(columns=notes), amount, place):

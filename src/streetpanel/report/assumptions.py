@@ -14,6 +14,7 @@ from streetpanel.agents.single.persona_effects import PersonaEffects
 from streetpanel.core.responses import Effect
 from streetpanel.errors import all_of
 from streetpanel.personas import Persona
+from streetpanel.personas.categories import stands_for
 from streetpanel.personas.persona import known_attributes
 from streetpanel.personas.selection import attribute_named
 from streetpanel.report.teaching import assumed_of_teacher, taught_questions
@@ -120,7 +121,7 @@ def _of_single(agent: SingleAgent) -> Assumptions:
         fitted.append(_SLIDERS)
     questions = list(enumerate(panel.study.questions))
     fitted += _about_scales(panel)
-    bare = {each.table for each in study.asked if each.table != "ratings"}
+    bare: set[str] = {each.table for each in study.asked if each.table != "ratings"}
     bare |= {q.table for index, q in questions if not panel.scale(index)}
     assumed = [text for table, text in _ASSUMED.items() if table in bare]
     return Assumptions(
@@ -296,8 +297,10 @@ def about_selected(panel: SinglePanel, personas: Sequence[Persona]) -> Selected:
         if on_order
         else "With this model and these questions, no attribute changes the images' order."
     )
-    idle = [name for name in names if name not in (*on_order, *on_ties, *_on_scale(panel))]
-    tying = [name for name in names if name in on_ties]
+    meant = {name: {name, stands_for(name) or name} for name in names}  # as a census's Geschlecht
+    strong = {*on_order, *_on_scale(panel)}
+    idle = [name for name in names if meant[name].isdisjoint((*strong, *on_ties))]
+    tying = [name for name in names if name not in idle and meant[name].isdisjoint(strong)]
     without_effect = (
         f"Choosing people by {all_of(idle)} has no effect of its own on the scores, since the "
         f"calibration has none for that. {order}"

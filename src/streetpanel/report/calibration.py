@@ -35,7 +35,7 @@ def about_attributes(calibration: Calibration, named: Mapping[str, Named]) -> It
     for name, attribute in calibration.attributes.items():
         tests = all_of([f"{_EFFECTS[effect]} (p = {p:.2g})" for effect, p in attribute.p.items()])
         effects = [each for groups in attribute.effects.values() for each in groups.values()]
-        fitted = {kind for each in effects for kind in each.kinds if kind != "taste"}
+        fitted: set[str] = {kind for each in effects for kind in each.kinds if kind != "taste"}
         fitted |= {"tie_rate"} if name in calibration.choices.threshold_effects else set()
         fitted |= {"taste"} if any(each.taste is not None for each in effects) else set()
         found = all_of(
@@ -159,8 +159,8 @@ def _about_people(calibration: Calibration) -> _Rows:
         yield from (("rating_slope", name, scale.slope), ("leniency_sd", name, scale.leniency_sd))
     for attribute, named in calibration.attributes.items():
         yield from ((f"{effect}_fdr", attribute, p) for effect, p in named.p.items())
-        for question, groups in named.effects.items():
-            for group, effect in groups.items():
+        for question, effects in named.effects.items():
+            for group, effect in effects.items():
                 sizes = effect.model_dump(include={"level", "stretch", "slope"}).items()
                 of = f"{question}, {attribute}: {group}"
                 yield from ((f"group_{part}", of, size) for part, size in sizes if size)

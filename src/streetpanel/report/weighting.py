@@ -1,4 +1,4 @@
-"""How much weights to a population change people's scores."""
+"""How much a population changes the scores: by weights for people, or by other personas."""
 
 from collections.abc import Iterator
 
@@ -10,7 +10,9 @@ from streetpanel.errors import some_of
 _OF_THE_SPREAD, _OF_THE_MARGIN = 0.1, 0.2
 
 
-def about_weights(weighted: pd.DataFrame, plain: pd.DataFrame) -> Iterator[str]:
+def about_weights(
+    weighted: pd.DataFrame, plain: pd.DataFrame, cause: str = "the weights"
+) -> Iterator[str]:
     """From two of `score`'s tables, or of their `image, question, score`."""
     if "source" in weighted and (is_ready := weighted["source"] == "published").any():
         names = some_of([f"'{name}'" for name in weighted["question"][is_ready].unique()])
@@ -29,7 +31,8 @@ def about_weights(weighted: pd.DataFrame, plain: pd.DataFrame) -> Iterator[str]:
             slight.append(own)
             continue
         yield (
-            f"The weights move the scores of '{question}' by {moved.mean():.2g} on average and "
+            f"{cause[0].upper()}{cause[1:]} move the scores of '{question}' by "
+            f"{moved.mean():.2g} on average and "
             f"{moved.max():.2g} at most, and their mean by {own['change'].mean():+.2g}. Their "
             f"standard deviation is {spread:.2g}."
         )
@@ -37,6 +40,6 @@ def about_weights(weighted: pd.DataFrame, plain: pd.DataFrame) -> Iterator[str]:
         names = some_of([f"'{own['question'].iloc[0]}'" for own in slight])
         moved = pd.concat(slight)["change"].abs()
         yield (
-            f"The population hardly changes the result for {names}: the weights move a score by "
+            f"The population hardly changes the result for {names}: {cause} move a score by "
             f"{moved.mean():.2g} on average and {moved.max():.2g} at most."
         )

@@ -8,6 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from streetpanel.core.outputs import OwnFile
+from streetpanel.datasets.census_files import Sources, each_of
 from streetpanel.datasets.conditions import Conditions
 from streetpanel.datasets.geo.degrees import check_together
 from streetpanel.datasets.geo.locations import read_addresses
@@ -46,6 +47,7 @@ def exposure(
     keep: Conditions | None = None,
     participants: Table | None = None,
     images: Table | None = None,
+    census: Sources | None = None,
     force: bool = False,
 ) -> pd.DataFrame:
     """`address, question, nearest, mean, inverse_distance, images, ...`, in the addresses' order.
@@ -57,7 +59,7 @@ def exposure(
     check_radius(radius)
     if not 0 <= decay <= _STEEPEST:
         raise StreetpanelError(f"--decay is {decay:g}. Give a number from 0 to {_STEEPEST}.")
-    inputs = (scores, addresses, locations, key, participants, images)
+    inputs = (scores, addresses, locations, key, participants, images, *each_of(census))
     file = OwnFile(out, "exposure", force=force, inputs=inputs) if out else None
     homes = read_addresses(table_at(addresses), crs)
     responses = read_votes(
@@ -67,6 +69,7 @@ def exposure(
         key=key,
         keep=keep,
         participants=participants,
+        census=census,
         images=images,
     )
     say_unused_people(responses, participants, keep, "exposure")

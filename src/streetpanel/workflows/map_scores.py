@@ -11,6 +11,7 @@ import pandas as pd
 
 from streetpanel.core.responses import ALL
 from streetpanel.core.result import REPORT, Result
+from streetpanel.datasets.census_files import Sources, each_of
 from streetpanel.datasets.conditions import Conditions
 from streetpanel.datasets.geo.degrees import check_together
 from streetpanel.datasets.geo.map_files import CREDIT, read_streets, write_features
@@ -102,6 +103,7 @@ def map_scores(
     keep: Conditions | None = None,
     participants: Table | None = None,
     images: Table | None = None,
+    census: Sources | None = None,
     force: bool = False,
 ) -> Map:
     """`places` has a row an image and a column a question, and `moran` a row a test.
@@ -110,11 +112,11 @@ def map_scores(
     came with. `crs` is the system of projected coordinates. `against` adds people's scores, and
     the model's error. `osm` draws streets. `method` is as for `score`. A spot is tested against
     its nearest `neighbours`, or all `within` so many metres, by permutations that follow `seed`.
-    `columns` to `images` are as for `read_votes`, and describe `scores`.
+    `columns` to `census` are as for `read_votes`, and describe `scores`.
     """
     require("geo", "map")
     settings = MoranSettings(neighbours, within, seed)
-    inputs = (scores, locations, against, key, participants, images)
+    inputs = (scores, locations, against, key, participants, images, *each_of(census))
     folder = Map.claim(out, force, inputs) if out else None
     responses = read_votes(
         scores,
@@ -123,6 +125,7 @@ def map_scores(
         key=key,
         keep=keep,
         participants=participants,
+        census=census,
         images=images,
     )
     say_unused_people(responses, participants, keep, "map")

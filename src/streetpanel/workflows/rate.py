@@ -12,6 +12,7 @@ from streetpanel.agents.single.views import view_scores
 from streetpanel.core.outputs import OwnFile
 from streetpanel.errors import RunStopped, StreetpanelError, suggest
 from streetpanel.messages import say, warn
+from streetpanel.personas import PanelSettings
 from streetpanel.places import photos
 from streetpanel.places.flaws import reasons_of
 from streetpanel.places.unusual import flag_columns
@@ -25,6 +26,7 @@ from streetpanel.report.teaching import (
     with_teacher_r,
 )
 from streetpanel.report.understanding import about_taste, say_understanding, taste_of
+from streetpanel.report.weighting import about_weights
 from streetpanel.scoring.methods import MEAN
 from streetpanel.scoring.q import Q_METHODS
 from streetpanel.survey_engine.cluster import open_executor
@@ -32,7 +34,9 @@ from streetpanel.survey_engine.postgres import parsed
 from streetpanel.survey_engine.resuming import discard, open_run
 from streetpanel.survey_engine.store import Setup
 from streetpanel.survey_engine.study import Checks, Paths, Questions, Study, Table
+from streetpanel.workflows.as_fitted import shares_of
 from streetpanel.workflows.checking import checked_photos
+from streetpanel.workflows.personas import build_panel
 from streetpanel.workflows.preparation import (
     Survey,
     prepare_study,
@@ -152,7 +156,7 @@ def rate_prepared(
         with reading_session(survey, kept, store) as ready:
             panel = ready.panel
             table = expected_scores(panel, scale)
-            views = view_scores(panel, scale)
+            views, moved = view_scores(panel, scale), about_population(ready, scale)
             reasons = reasons_of(survey.photos, panel.reader.flaws())
     except RunStopped as stop:
         raise RunStopped(f"{stop} The same command then resumes.") from None
@@ -170,11 +174,22 @@ def rate_prepared(
     checked_photos("this study", reasons)
     for caveat in (*caveats_of_rated(table), *about_teaching(panel), *assumed_of_teacher(panel)):
         warn(caveat)
-    for caveat in about_taste(panel):
+    for caveat in (*about_taste(panel), *moved):
         warn(caveat)
     for note in filter(None, (about_scale(table, panel.calibration), about_worth(table))):
         say(note)
     return table
+
+
+def about_population(survey: Survey, scale: str | None = None) -> list[str]:
+    """How far the user's own population moves the expected scores, once the images are read."""
+    study, own = survey.study, survey.study.population
+    if not (own.census or own.source or own.personas) or study.read_as or study.plant:
+        return []
+    usual = build_panel(PanelSettings(), None, study.seed, shares_of(study))
+    chosen = expected_scores(survey.panel, scale)[["image", "question", "score"]]
+    default = expected_scores(survey.panel.with_people(usual), scale)
+    return list(about_weights(chosen, default, "these personas, in place of the default ones,"))
 
 
 def _check_selection(survey: Survey) -> None:

@@ -59,6 +59,7 @@ from streetpanel.workflows.preparation import (
     study_and_controls,
     study_keywords,
 )
+from streetpanel.workflows.rate import about_population
 from streetpanel.workflows.run_files import Run, write_tables
 from streetpanel.workflows.stored_run import provenance_in, responses_in
 from streetpanel.workflows.teaching import taught
@@ -182,7 +183,7 @@ def run_prepared(
             if not store.is_blank():
                 with store.as_file() as file:
                     stopped = [*notices, f"The run stopped early. {stop}"]
-                    _write(survey, file, folder, stopped, role_play)
+                    _write(survey, file, folder, stopped, role_play, is_stopped=True)
             raise RunStopped(f"{stop} The same command then resumes.") from None
         with store.as_file() as file:
             _record_expected(survey, file)  # only now is every image sure to have been read
@@ -212,6 +213,7 @@ def _write(
     folder: OwnFolder,
     notices: Sequence[str],
     role_play: RolePlay | None,
+    is_stopped: bool = False,
 ) -> Run:
     # Of the photos alone: the pictures of a choice question or a check are drawn on purpose.
     has_panel = survey.photos and survey.study.ask == "single"
@@ -223,6 +225,8 @@ def _write(
     selected = (
         list(filter(None, about_selected(survey.panel, survey.personas))) if has_panel else []
     )
+    if has_panel and not is_stopped:
+        selected += about_population(survey)
     assumptions = assumptions_of(survey)
     responses = _with_provenance(responses_in(store, compact=True), survey, store, assumptions)
     votes, shown = responses.votes, {photo.id: photo for photo in survey.shown}

@@ -12,18 +12,20 @@ import pandas as pd
 from streetpanel.core.answers import by_question
 from streetpanel.core.outputs import OwnFile
 from streetpanel.core.responses import Responses
-from streetpanel.datasets.census_files import Sources
+from streetpanel.datasets.census_files import Sources, each_of
 from streetpanel.datasets.conditions import Conditions
 from streetpanel.errors import StreetpanelError, suggest
 from streetpanel.evaluation.checks import DataCheck
 from streetpanel.evaluation.question_scores import Effort, Scored, score_answers, score_with_prior
 from streetpanel.evaluation.source_scores import (
+    point_scores,
     score_table,
     with_even_ratings,
     with_even_sliders,
 )
 from streetpanel.messages import warn
 from streetpanel.report.score_notes import about_method, listed, notes, unused
+from streetpanel.report.weighting import about_weights
 from streetpanel.scoring.methods import BRADLEY_TERRY, FROM_0_TO_10, MEAN, MULTINOMIAL, SCORERS
 from streetpanel.text import several
 from streetpanel.workflows.checking import (
@@ -75,8 +77,7 @@ def score(
     by = several(by)
     asked = checked_method(method, prior is not None and not by, seed)
     _check_by(by, asked, standardise, pairwise, paired)
-    counted = census if isinstance(census, list | tuple) else [census]
-    inputs = (votes, prior, key, participants, images, *counted)
+    inputs = (votes, prior, key, participants, images, *each_of(census))
     file = OwnFile(out, "score", force=force, inputs=inputs) if out else None
     source = read_votes(
         votes,
@@ -145,6 +146,9 @@ def checked_scores(
         source = with_even_ratings(with_even_sliders(source) if method == MULTINOMIAL else source)
     scored = _by_method(source, method, asked, prior, effort)
     table = with_unusual(score_table(source, scored, check.of_one_person), source)
+    if source.weights is not None and prior is None:
+        for note in about_weights(table, point_scores(replace(source, weights=None), method)):
+            warn(note)
     if not intervals:
         table = table.drop(columns=["low", "high"]).assign(interval="none")
     for note in (

@@ -1,9 +1,11 @@
 """A synthetic panel: the images' utilities, and the people who act on them."""
 
 from collections.abc import Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
 from math import sqrt
+from typing import Self
 
 import numpy as np
 from scipy.special import ndtri
@@ -115,6 +117,13 @@ class SinglePanel:
                 f"{study.calibration} was fitted for {' and '.join(fitted.models)}, and this is "
                 f"{' and '.join(reader.model_ids)}. {REFIT}"
             )
+
+    def with_people(self, personas: Sequence[Persona]) -> Self:
+        """Others in its people's place, on the same readings. Not with `read_as` or a `plant`."""
+        other = copy(self)
+        other.people, other._voters = PersonaEffects(self.study, personas, self.calibration), {}
+        other.kinds = self.kinds._replace(of=np.zeros(len(personas), int))
+        return other
 
     @cached_property
     def fitted_as(self) -> list[str | None]:

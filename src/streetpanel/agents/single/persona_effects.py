@@ -102,11 +102,11 @@ class PersonaEffects:
             sum(getattr(self._effect(*each, question), part) for each in values.items())
             for _, values in self._types
         ]
-        return np.array(by_type, float)[self.type]
+        return np.asarray(np.array(by_type, float)[self.type])
 
     def error(self, question: str | None, people: slice) -> float:
         """Of the mean of these people's effects. Those of different groups partly cancel."""
-        shares, types = Counter[Any](), self.type[people]
+        shares, types = Counter[tuple[str, object]](), self.type[people]
         for (_, values), count in zip(self._types, np.bincount(types), strict=False):
             shares.update(dict.fromkeys(values.items(), count))
         errors = (count * self._effect(*each, question).error for each, count in shares.items())

@@ -30,9 +30,8 @@ class Raters:
         scale, cuts = self.scale, np.array(self.scale.cuts)
         noise = np.sqrt(1 - scale.leniency_sd**2 + (scale.slope * self.error) ** 2)
         seen = self._mean(person, utility) + scale.leniency_sd * leniency + noise * ndtri(uniform)
-        return np.searchsorted(
-            cuts - cuts.mean(), (seen - cuts.mean()) / np.exp(self.stretch[person])
-        )
+        unstretched = cuts.mean() + (seen - cuts.mean()) / np.exp(self.stretch[person])
+        return np.asarray(np.searchsorted(cuts, unstretched))
 
     def _mean(self, person: Ints | int, utility: Floats) -> Floats:
         return np.asarray(self.scale.slope * utility + self.level[person])
@@ -48,4 +47,4 @@ def places_on(scale: RatingScale, asked: Sequence[float]) -> Ints:
         return np.searchsorted(asked, points)
     if len(points) == len(asked):
         return np.arange(len(points))
-    return np.round((points - points[0]) / np.ptp(points) * (len(asked) - 1)).astype(np.int64)
+    return np.asarray(np.round((points - points[0]) / np.ptp(points) * (len(asked) - 1)), np.int64)
