@@ -3,7 +3,6 @@
 import itertools
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import TypeAlias
 
 import pandas as pd
 
@@ -20,7 +19,14 @@ from streetpanel.datasets.census_cells import (
 )
 from streetpanel.datasets.participants import OUR_NAMES, tidied
 from streetpanel.datasets.spellings import commonest_spellings
-from streetpanel.datasets.tables import described, read_cells, say_unused, table_at
+from streetpanel.datasets.tables import (
+    Sources,
+    described,
+    each_of,
+    read_cells,
+    say_unused,
+    table_at,
+)
 from streetpanel.errors import StreetpanelError, some_of
 from streetpanel.messages import warn
 from streetpanel.personas.categories import spans, stands_for
@@ -28,17 +34,9 @@ from streetpanel.personas.census import Census, CensusTable
 from streetpanel.specs_survey import ATTRIBUTES, COLUMNS
 from streetpanel.text import folded, words
 
-Sources: TypeAlias = str | Path | pd.DataFrame | Sequence[str | Path | pd.DataFrame]
-
 MOST_CATEGORIES = 10_000
 _OF_TIME = {"year", "date", "period", "time", "jahr", "año", "jaar", "perioden", "timeperiod"}
 _ROUNDING = 0.02
-
-
-def each_of(sources: Sources | None) -> list[str | Path | pd.DataFrame]:
-    if isinstance(sources, str | Path | pd.DataFrame):
-        return [sources]
-    return list(sources or ())
 
 
 def read_census(sources: Sources) -> Census:

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
+from typing import TypeAlias
 
 import pandas as pd
 
@@ -47,6 +48,15 @@ def read_table(source: Path | pd.DataFrame, known_columns: Known = ()) -> pd.Dat
             f"first row has names such as {names}."
         )
     return under_header(cells, described(source), known)
+
+
+Sources: TypeAlias = str | Path | pd.DataFrame | Sequence[str | Path | pd.DataFrame]
+
+
+def each_of(sources: Sources | None) -> list[str | Path | pd.DataFrame]:
+    if isinstance(sources, str | Path | pd.DataFrame):
+        return [sources]
+    return list(sources or ())
 
 
 def table_at(source: str | Path | pd.DataFrame) -> Path | pd.DataFrame:

@@ -117,6 +117,7 @@ def calibrate(
         keep=keep,
         participants=participants,
         images=images,
+        by=by,
     )
     if humans.synthetic:
         raise StreetpanelError(f"{humans.name} is synthetic. Give --against people's answers.")

@@ -8,11 +8,10 @@ from pathlib import Path
 import pandas as pd
 
 from streetpanel.core.outputs import OwnFile
-from streetpanel.datasets.census_files import Sources, each_of
 from streetpanel.datasets.conditions import Conditions
 from streetpanel.datasets.geo.degrees import check_together
 from streetpanel.datasets.geo.locations import read_addresses
-from streetpanel.datasets.tables import table_at
+from streetpanel.datasets.tables import Sources, each_of, table_at
 from streetpanel.errors import StreetpanelError
 from streetpanel.evaluation.spatial.image_scores import exposure_table
 from streetpanel.messages import say, warn

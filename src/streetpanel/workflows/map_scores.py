@@ -11,10 +11,10 @@ import pandas as pd
 
 from streetpanel.core.responses import ALL
 from streetpanel.core.result import REPORT, Result
-from streetpanel.datasets.census_files import Sources, each_of
 from streetpanel.datasets.conditions import Conditions
 from streetpanel.datasets.geo.degrees import check_together
 from streetpanel.datasets.geo.map_files import CREDIT, read_streets, write_features
+from streetpanel.datasets.tables import Sources, each_of
 from streetpanel.errors import StreetpanelError
 from streetpanel.evaluation.checks import DataCheck
 from streetpanel.evaluation.spatial.layers import matched, question_layers

@@ -8,8 +8,9 @@ import pandas as pd
 from pydantic import ValidationError
 
 from streetpanel.core.outputs import OwnFile
-from streetpanel.datasets.census_files import Sources, read_census
+from streetpanel.datasets.census_files import read_census
 from streetpanel.datasets.respondents import read_respondents
+from streetpanel.datasets.tables import Sources
 from streetpanel.errors import StreetpanelError, first_problem
 from streetpanel.messages import say, warn
 from streetpanel.personas import PanelSettings, Persona, Population, personas_table, sample

@@ -12,8 +12,8 @@ import pandas as pd
 from streetpanel.core.answers import by_question
 from streetpanel.core.outputs import OwnFile
 from streetpanel.core.responses import Responses
-from streetpanel.datasets.census_files import Sources, each_of
 from streetpanel.datasets.conditions import Conditions
+from streetpanel.datasets.tables import Sources, each_of
 from streetpanel.errors import StreetpanelError, suggest
 from streetpanel.evaluation.checks import DataCheck
 from streetpanel.evaluation.question_scores import Effort, Scored, score_answers, score_with_prior

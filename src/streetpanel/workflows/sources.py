@@ -11,7 +11,6 @@ import pandas as pd
 import pyarrow as pa
 
 from streetpanel.core.responses import Provenance, Responses
-from streetpanel.datasets.census_files import Sources, read_census
 from streetpanel.datasets.columns.names import ROLES
 from streetpanel.datasets.columns.sheet import Sheet
 from streetpanel.datasets.conditions import Condition, Conditions, conditions_in, subset
@@ -24,9 +23,8 @@ from streetpanel.datasets.participants import (
     weighted,
     with_attributes,
 )
-from streetpanel.datasets.raking import raked
 from streetpanel.datasets.specs import VIT, Specs
-from streetpanel.datasets.tables import read_cells, table_at
+from streetpanel.datasets.tables import Sources, each_of, read_cells, table_at
 from streetpanel.datasets.votes.reading import Options, checked_columns, read_answers
 from streetpanel.datasets.votes.responses import responses_of, together, with_design
 from streetpanel.datasets.votes.single_images import is_from_specs
@@ -70,7 +68,6 @@ def read_votes(
         source = source.folder
     where = source if isinstance(source, Responses) else table_at(source)
     columns, conditions = checked_columns(columns), conditions_in(keep)
-    counted = read_census(() if census is None else census)
     pictured = None if images is None else read_images(table_at(images))
     given = None
     if participants is not None:
@@ -100,7 +97,13 @@ def read_votes(
         responses = flagged_by_photos(responses)
     if "weight" in columns:
         responses = weighted(responses, columns["weight"])
-    return raked(responses, counted) if counted.tables else responses
+    if not each_of(census):
+        return responses
+    # Both load the personas, which are slow to import.
+    from streetpanel.datasets.census_files import read_census
+    from streetpanel.datasets.raking import raked
+
+    return raked(responses, read_census(each_of(census)))
 
 
 def _read(
