@@ -127,6 +127,7 @@ def test_levels_compare_like_with_like():
     [
         ({"points": 2}, "scale_use", "only two answers"),
         ({"sees": ((0, 0.5), (0.5, 1))}, "level", "different images"),
+        ({"noise": 0, "habit": 0, "spread": 1e6}, "level", "each image the same"),
         ({"level": 50}, "level", "the same"),
         ({"people": (20, 4)}, "taste", "5 people"),
     ],

@@ -103,6 +103,8 @@ class Levels:
             return "fewer than two groups gave ratings"
         if len(self._value) and np.ptp(self._value) < 1e-9:
             return "all ratings are the same"
+        if len(self._value) and np.ptp(self._value - means_by(self._image, self._value)) < 1e-9:
+            return "everyone gave each image the same rating"
         if len(np.unique(self._group)) == groups:
             rated = csr_array((np.ones(len(self._unit)), (self._group[self._unit], self._image)))
             shared = (rated @ rated.T).toarray()
@@ -116,7 +118,7 @@ class Levels:
         strata = exchangeable(self._strata, self._owner)
         regression = _Regression(self, strata)
         if regression.noise < 1e-18:
-            return Significance(reason="everyone gave each image the same rating")
+            return Significance(reason="people of one country gave each image the same rating")
 
         def statistic(members: Members) -> Floats:
             fit = regression(members)
