@@ -78,7 +78,7 @@ def subgroups(
         _, table = group_and_pair_tables(responses, by, settings)
     else:
         table = subgroup_table(responses, by, settings)
-    for note in (*_unused(responses, table, settings, pairwise), *untested(responses, table, by)):
+    for note in (*_unused(responses, table, settings, pairwise), *_untested(responses, table, by)):
         warn(note)
     if file:
         file.write(table)
@@ -107,7 +107,7 @@ def _unused(
         yield f"Not used, as nobody is shuffled: {options}."
 
 
-def untested(responses: Responses, table: pd.DataFrame, by: By) -> Iterator[str]:
+def _untested(responses: Responses, table: pd.DataFrame, by: By) -> Iterator[str]:
     """An attribute that varies within people is likely to be what the study is about."""
     groupings, tested = Groupings.of(responses), set(table["by"])
     varying = (each[0] for each in groupings.few_valued() if groupings.varies_within(each))

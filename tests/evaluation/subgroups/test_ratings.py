@@ -88,6 +88,9 @@ def test_a_person_in_two_groups_is_one_cluster_in_votes_too():
     found = streetpanel.subgroups(votes, "time_of_day", shuffles=99).iloc[0]
     assert max(found["taste_p"], found["tie_rate_p"]) < 0.02
     assert found["people_per_group"] == "0: 40; 1: 40"
+    run = responses(panel(1, (40,), images=20, votes=20, scenery=0), Provenance())
+    accuracy = streetpanel.evaluate(run, votes, by="time_of_day", shuffles=19).group_accuracy
+    assert accuracy["group"].tolist() == ["0", "1"] and accuracy["value"].diff().iloc[1] < 0
 
 
 def test_shuffles_deal_whole_sets_among_people_with_as_many_groups():

@@ -8,11 +8,14 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from streetpanel.core.answers import Answers, with_enough
 from streetpanel.core.estimate import ESTIMATE, Row, tidy
 from streetpanel.core.responses import Responses
 from streetpanel.evaluation.fidelity.alignment import Comparison
-from streetpanel.evaluation.fidelity.images import correlation_and_ceiling
+from streetpanel.evaluation.fidelity.images import correlations_and_ceiling
 from streetpanel.evaluation.subgroups.groupings import NESTED, Grouping, Groupings
+
+_DRAWS = 10
 
 
 def on_one_scale(run: Responses, humans: Responses) -> Responses:
@@ -43,7 +46,8 @@ def group_correlations(comparison: Comparison, by: Sequence[Grouping]) -> pd.Dat
     """`by, group, question, figure, value, low, high, n, reason, ceiling, baseline, personas`.
 
     The figure is r, with the run's own group, or with all its answers if it has no such
-    `personas`. Those always give the `baseline`.
+    `personas`. The `baseline` is that of as many personas from any group, since more would be
+    less noisy.
     """
     rows = (row for grouping in by for row in _correlations(comparison, grouping))
     return tidy(
@@ -58,19 +62,23 @@ def _correlations(comparison: Comparison, grouping: Grouping) -> Iterator[Row]:
     for (question, group), ratings in ratings_by_group(comparison.humans, grouping).items():
         if (whole := comparison.of_humans.get(question)) is None:
             continue
-        people, everyone = (
-            replace(whole, votes=whole.votes[:0], ratings=ratings),
-            comparison.of_run[question],
-        )
-        own, personas = everyone, 0
-        if (theirs := panel.get((question, group))) is not None:
-            own = replace(everyone, votes=everyone.votes[:0], ratings=theirs)
-            personas = theirs["participant"].nunique()
-        r, ceiling = correlation_and_ceiling(comparison, people, own.enough())
-        baseline, _ = correlation_and_ceiling(comparison, people, everyone.enough())
+        everyone, theirs = comparison.of_run[question], panel.get((question, group))
+        scores, personas = [everyone.enough()] * 2, 0
+        if theirs is not None and everyone.basis == "ratings":
+            personas, rng = theirs["participant"].nunique(), comparison.random("personas", question)
+            drawn = (_of_any(everyone, personas, rng) for _ in range(_DRAWS))
+            scores = [replace(everyone, ratings=theirs).enough(), *drawn]
+        people = replace(whole, votes=whole.votes[:0], ratings=ratings)
+        (r, *controls), ceiling = correlations_and_ceiling(comparison, people, scores)
+        baseline = pd.Series([each.value for each in controls]).mean()
         about = {"by": NESTED.join(grouping), "group": group, "question": question, "figure": "r"}
-        yield (
-            about
-            | r.cells()
-            | {"ceiling": ceiling.value, "baseline": baseline.value, "personas": personas}
-        )
+        beside = {"ceiling": ceiling.value, "baseline": baseline, "personas": personas}
+        yield about | r.cells() | beside
+
+
+def _of_any(answers: Answers, personas: int, rng: np.random.Generator) -> pd.Series:
+    """The scores that so many of the raters give, drawn at random."""
+    given = answers.arrays
+    assert given
+    drawn = rng.permutation(given.person.max() + 1) < personas
+    return with_enough(answers.score(given[drawn[given.person]]))["score"]

@@ -130,23 +130,19 @@ def mean_correlations(comparison: Comparison, scores: Mapping[str, pd.DataFrame]
     ]
 
 
-def correlation_and_ceiling(
-    comparison: Comparison, people: Answers, scores: pd.Series
-) -> tuple[Estimate, Estimate]:
-    """Of a rater's `scores` with those of some of the humans."""
-    images, theirs = comparison.images, people.enough()
-    resamples, linked = (
-        Resamples(len(images), comparison.random("images")),
-        comparison.linked(people.question),
-    )
-    rater, rows = _column(scores, images), theirs.index.get_indexer(images)
-    r = _r(resamples, _column(theirs, images), rater, linked).estimate
-    if not r:
-        return r, r
+def correlations_and_ceiling(
+    comparison: Comparison, people: Answers, scores: Sequence[pd.Series]
+) -> tuple[list[Estimate], Estimate]:
+    """Of raters' `scores` with those of some of the humans. The ceiling is the first's."""
+    images, theirs, linked = comparison.images, people.enough(), comparison.linked(people.question)
+    resamples = Resamples(len(images), comparison.random("images"))
+    raters = [_column(each, images) for each in scores]
+    found = [_r(resamples, _column(theirs, images), rater, linked).estimate for rater in raters]
+    if not found[0]:
+        return found, found[0]
     split = as_given(people, theirs.index, comparison.random("halves", people.question)).halves
-    return r, _ceiling(
-        resamples, [_at(half, rows) + 0 * rater for half in split or ()], linked
-    ).estimate
+    halves = [_at(half, theirs.index.get_indexer(images)) + 0 * raters[0] for half in split or ()]
+    return found, _ceiling(resamples, halves, linked).estimate
 
 
 def _column(scores: pd.Series, images: pd.Index) -> Floats:

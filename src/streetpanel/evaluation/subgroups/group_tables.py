@@ -122,7 +122,8 @@ def _rated_groups(case: Case, level: GroupEffect) -> Iterator[Row]:
     for name, people in case.people.items():
         own = case.answers_of(name)
         assert isinstance(own, Ratings)
-        mean = clustered_ratio(np.bincount(own.person, own.rating), np.bincount(own.person) * 1.0)
+        totals, sizes = (np.bincount(own.person, x).astype(float) for x in (own.rating, None))
+        mean = clustered_ratio(totals, sizes)
         mean = mean.within(low, high) if mean else Estimate(float(own.rating.mean()))
         answer = np.searchsorted(given, own.rating, side="right") - 1
         shares = np.bincount(answer, minlength=len(given)) / len(own)

@@ -132,7 +132,7 @@ class Groupings:
 
     def few_valued(self) -> list[Grouping]:
         """So not ids, nor measurements, nor the details of an answer."""
-        found = []
+        found: list[Grouping] = []
         for name in self.attributes:
             tables = (self.people, *self._answers)
             values = max((table[name].nunique() for table in tables if name in table), default=0)

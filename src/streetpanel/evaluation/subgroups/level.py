@@ -205,7 +205,7 @@ class _Regression:
         usual = _times(self._weights.T, own) / self._of_image[:, None, None]
         exposure = self.size[:, None, None] * own - _times(self._weights, usual)
         information = _by_shuffle(own).mT @ _by_shuffle(exposure)
-        score = np.tensordot(self.total, own, 1).T
+        score = np.einsum("u,ugs->sg", self.total, own)
         effect = _solve(information, score)
 
         of_unit, of_image = (np.einsum("ugs,sg->us", each, effect) for each in (own, usual))

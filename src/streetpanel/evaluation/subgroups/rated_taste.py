@@ -60,7 +60,8 @@ class Curves:
         count, total = opinions.cells(label, groups, images)
         mean, others = total / np.maximum(count, 1), opinions.of_others()
         square = float(np.mean(value**2))
-        agreement, exposure = (np.bincount(label, x * others) for x in (value, others))
+        sums = [np.bincount(label, x * others) for x in (value, others)]
+        agreement, exposure = np.array(sums, float)
         scale = scales(agreement, exposure, square)
 
         within, df = np.bincount(label, (value - mean[label, image]) ** 2), (count - (count > 0))

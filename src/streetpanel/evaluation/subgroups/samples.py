@@ -30,7 +30,7 @@ from streetpanel.scoring.arrays import Flags, Ints
 from streetpanel.scoring.methods import MEAN
 from streetpanel.scoring.scores import Scores
 
-_SHUFFLING = [test for test in ALL_TESTS if test != "welch"]
+_SHUFFLING: list[Test] = [test for test in ALL_TESTS if test != "welch"]
 
 
 class Cases:

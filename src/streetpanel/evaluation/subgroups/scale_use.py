@@ -97,7 +97,7 @@ def _beyond_a_shift(position: Floats, image: Ints, group: Ints) -> Floats:
     (left, slope), (level, level_slope) = map(residual_and_slope, (extremity, position))
     # So that neither an error in a group's shift nor a person's own level moves the result.
     left -= slope / np.maximum(level_slope, 1e-9) * level
-    return left - left.mean() + extremity.mean()
+    return np.asarray(left - left.mean() + extremity.mean())
 
 
 def _points(position: Floats) -> Ints:

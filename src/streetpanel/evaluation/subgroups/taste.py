@@ -36,7 +36,7 @@ _FEWEST_IMAGES_FOR_BENDS = 10
 
 
 def taste_test(
-    *arrays: Any, strata: Ints | None = None, shuffles: int = 1000, seed: int = 0, **named: Ints
+    *arrays: Any, strata: Ints | None = None, shuffles: int = 1000, seed: int = 0, **named: Any
 ) -> Significance:
     """Takes `person, left, right, choice, group` for votes, or `Ratings, group`.
 

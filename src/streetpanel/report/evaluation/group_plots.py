@@ -178,7 +178,7 @@ def image_means(evidence: Evidence) -> Plot | None:
 def agreement(evidence: Evidence) -> Plot | None:
     if (table := correlations(evidence)[:_MOST_ROWS]).empty:
         return None
-    marks = {
+    marks: dict[str, drawing.Style] = {
         "ceiling": {"color": INK, "marker": "|", "markersize": 9},
         "baseline": {"color": CONTROL, "marker": "x"},
     }
@@ -197,12 +197,13 @@ def agreement(evidence: Evidence) -> Plot | None:
             {
                 "The run": {"color": PANEL},
                 "Ceiling": marks["ceiling"],
-                "Its groups pooled": marks["baseline"],
+                "Personas of any group": marks["baseline"],
             },
         )
 
     caption = (
         "How the run follows each group's mean ratings, with its 95% interval. Noise in the "
-        "group's own means sets the ceiling. Personas help only as far as they beat the pooled run."
+        "group's own means sets the ceiling. Personas help only as far as they beat as many "
+        "from any group."
     )
     return plotted(evidence, "group-agreement", "Whose ratings are followed", caption, draw, table)

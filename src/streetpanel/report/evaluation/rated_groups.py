@@ -115,6 +115,6 @@ def agreement(evidence: Evidence) -> Iterator[str]:
         text += f", of a possible {decimal(mean['ceiling'])}"
     text += f", and least for {worst['group']}, at {decimal(worst['value'])}."
     if table["personas"].any():
-        yield f"{text} With their groups pooled, they get {decimal(mean['baseline'])}."
+        yield f"{text} As many personas from any group get {decimal(mean['baseline'])}."
     else:
         yield f"{text} They have no such groups, so all of them are held against each."
