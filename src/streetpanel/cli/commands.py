@@ -175,15 +175,16 @@ _PILOTING = (
     Command(
         "pilot",
         "Simulate a study: its reliability, power and cost.",
-        "It recommends the cheapest design that will do. --out is a folder for report.html and "
-        "pilot.json.",
+        "It recommends the cheapest design that will do. --out is a folder for report.html, "
+        "pilot.json and a study.toml for serve.",
         Parameter(
             "SOURCE",
             str,
             "A folder of images, a study.toml, a human pilot's votes, or a number of images.",
         ),
         "--out --image-count --compare --by --paired --prior --method --effect --careless "
-        f"--repeats --seed {SURVEY} {GOALS} {PEOPLE} {PLANTING} {MODEL} {HOSTED} {READING}",
+        f"--repeats --seed --labels {SURVEY} {GOALS} {PEOPLE} {PLANTING} {MODEL} {HOSTED} "
+        f"{READING}",
         output.findings,
         requires="--out",
         defaults={"-n": "1,000, or fewer for a long survey"},

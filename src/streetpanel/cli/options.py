@@ -207,6 +207,8 @@ _UNGROUPED = Group(
     Option("--image-count", int, "Scale the source to so many images."),
     Option("--compare", str, "Another study file, or changes such as pairs=10,n=500.",
            repeats=True),
+    Option("--labels", str, "For the planned survey: the words of a human pilot's rating scale, "
+           "lowest first, as No,Unsure,Yes.", repeats=True, placeholder="WORDS"),
     Option("--careless", float, "The share who answer without looking.", "0.1"),
     Option("--repeats", int, "Simulations of each question.", "40"),
     Option("--seed", int, "The same seed gives the same result.", "0"),

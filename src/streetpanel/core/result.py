@@ -122,6 +122,7 @@ class Result:
         values = {
             name: adapter.validate_python(contents["fields"][name])
             for name, adapter in cls._adapters().items()
+            if name in contents["fields"]  # one that was added since has a default
         }
         for name, types in contents["columns"].items():
             values[name] = read_written(path / f"{name}.csv", types)

@@ -36,7 +36,7 @@ UNUSED_BY = {
     "benchmark": {"fieldwork", *EXCLUSION_SETTINGS, *TEACHER_SETTINGS},
     "calibrate": {"fieldwork", *EXCLUSION_SETTINGS, *TEACHER_SETTINGS},
     "rate": {"fieldwork", *EXCLUSION_SETTINGS, *_OF_TRIALS, *ONE_IMAGE_AT_A_TIME},
-    "pilot": {"fieldwork", *ONE_IMAGE_AT_A_TIME, *TEACHER_SETTINGS},
+    "pilot": {*ONE_IMAGE_AT_A_TIME, *TEACHER_SETTINGS},
     "serve": _OF_MODELS,
     "export-qualtrics": _OF_MODELS,
 }
