@@ -18,9 +18,9 @@ from streetpanel.core.ballots import Ratings
 from streetpanel.core.responses import Scale
 from streetpanel.evaluation.pilot.settings import PilotSettings
 from streetpanel.places.scenes import Scene, draw
-from streetpanel.report.pilot import _attained
+from streetpanel.report.pilot_advice import _attained
 from streetpanel.survey_engine.study import Study
-from streetpanel.workflows.pilot_grounds import from_answers
+from streetpanel.workflows.pilot_answers import from_answers
 from tests.provider.server import Provider
 from tests.web.people import Person
 

@@ -1,30 +1,27 @@
-"""The page of a pilot, with its recommendation and assumptions in plain sentences."""
+"""The page of a pilot, with its assumptions in plain sentences."""
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Mapping, Sequence
-from math import isnan
-from typing import TYPE_CHECKING, Any
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from streetpanel.core.responses import Responses
 from streetpanel.core.writing import csv_text
-from streetpanel.errors import all_of
 from streetpanel.evaluation.checks import Allows
+from streetpanel.evaluation.pilot.assessment import goals_of
 from streetpanel.evaluation.pilot.forecast import (
-    LARGEST,
-    PLANNED,
-    RECOMMENDED,
-    RESIZED,
     Grounds,
     Tables,
-    goals_of,
 )
 from streetpanel.evaluation.pilot.human_pilot import ALIKE
-from streetpanel.evaluation.pilot.scenario import ATTENTIVE_FAIL, CARELESS_FAIL, Scenario
+from streetpanel.evaluation.pilot.power import as_tested
+from streetpanel.evaluation.pilot.scenario import ATTENTIVE_FAIL, CARELESS_FAIL
+from streetpanel.evaluation.pilot.search import RECOMMENDED
 from streetpanel.evaluation.pilot.settings import USUAL_CARELESS
 from streetpanel.report import figures
+from streetpanel.report.pilot_advice import recommendation
 from streetpanel.report.rendering import counted, render_page
 from streetpanel.report.thumbnails import make_thumbnails
 from streetpanel.scoring.reliability import spearman_brown
@@ -35,25 +32,23 @@ if TYPE_CHECKING:
 
 _DUPLICATES_SHOWN = 12
 
-Row = Mapping[Hashable, Any]
 
-_FIGURES = {
-    "reliability": ("a reliability of {}", "on every question"),
-    "power": ("a power of {}", "for each planted effect"),
-    "comparisons": ("{} showings an image", "on every question"),
-    "coverage": ("a coverage of {}", "in every subgroup"),
-    "choice_power": ("a power of {}", "for every attribute of the choices"),
-}
-
-
-def pilot_page(grounds: Grounds, tables: Tables, caveats: Sequence[str]) -> str:
-    advice = recommendation(grounds, tables["designs"])
+def pilot_page(
+    grounds: Grounds,
+    tables: Tables,
+    caveats: Sequence[str],
+    chosen: pd.DataFrame,
+    notes: Sequence[str],
+    has_study: bool,
+) -> str:
+    """`chosen` are the photos of the recommended design, and `notes` are on its study.toml."""
+    advice = recommendation(grounds, tables)
     top = {"grounds": grounds, "caveats": caveats, "recommendation": advice}
     if (scenario := grounds.scenario) is None:
         return render_page("pilot/no-plan.html", **top)
     goals, shown = goals_of(scenario), (grounds.duplicates or [])[:_DUPLICATES_SHOWN]
     photos = {photo.id: photo for pair in shown for photo in pair}
-    listed = ("designs", "questions", "subgroups", "choices")
+    listed = ("designs", "allocation", "questions", "subgroups", "choices")
     return render_page(
         "pilot/page.html",
         **top,
@@ -64,10 +59,14 @@ def pilot_page(grounds: Grounds, tables: Tables, caveats: Sequence[str]) -> str:
         assumptions=assumptions(grounds),
         curve=_curve(tables["curve"], scenario.participants, goals.get("reliability")),
         groupings=_groupings(tables["subgroups"]),
-        power={
-            effect: rows.to_dict("records")
-            for effect, rows in tables["power"].groupby("effect", sort=False)
-        },
+        powers=[
+            {effect: rows.to_dict("records") for effect, rows in own.groupby("effect", sort=False)}
+            for _, own in tables["power"].groupby("question", sort=False)
+        ],
+        tested=as_tested(scenario),
+        chosen=chosen.get("image", pd.Series()).tolist(),
+        notes=notes,
+        has_study=has_study,
         alike=ALIKE,
         duplicates=[(first.id, second.id) for first, second in shown],
         thumbnails=make_thumbnails(photos, lambda image: photos[image].picture()),
@@ -141,123 +140,18 @@ def basis_of_photos(study: Study, photos: int) -> str:
     )
 
 
-def basis_of_answers(pilot: Responses, answers: int, people: int) -> str:
-    kind = "synthetic answers" if pilot.synthetic else "answers"
-    by_whom = f" by {people:,} participants" if pilot.knows_participants else ""
-    return f"the {answers:,} {kind}{by_whom} in {pilot.name}, with all that they leave uncertain"
+def basis_of_answers(pilot: Responses, who: pd.Series, theirs: pd.Series | None) -> str:
+    """`who` gave each answer, and `theirs` each of a named group's."""
 
+    def answers(given: pd.Series) -> str:
+        by_whom = f" by {counted(given.nunique(), 'participant')}"
+        kind = "synthetic answers" if pilot.synthetic else "answers"
+        return f"the {len(given):,} {kind}{by_whom if pilot.knows_participants else ''}"
 
-def _no_recommendation(grounds: Grounds) -> tuple[str, str]:
-    check, could_be_chance = grounds.check, grounds.could_be_chance
-    if check.allows is Allows.NOTHING:
-        cause = (
-            "The answers carry no information about the photos, so they can't show how many people "
-            "it would take. Check how the file was read, and that the question was understood."
-        )
-    elif any(check.allows_on(question) >= Allows.A_PART for question in could_be_chance):
-        cause = (
-            f"The answers on {all_of(could_be_chance)} can't be told from chance, so the "
-            "reliability could be as low as 0 however many people answer. Have more people "
-            "answer, or pilot fewer images, and plan again."
-        )
-    else:
-        cause = (
-            "The answers can't show how far people disagree, which is what decides the number. "
-            "Have several more people answer."
-        )
-    return (
-        "No number of participants can be given from this pilot.",
-        f"{cause} For a plan that assumes images as varied as those of SPECS, give their number: "
-        f"streetpanel pilot {grounds.images}.",
-    )
-
-
-def recommendation(grounds: Grounds, designs: pd.DataFrame) -> tuple[str, str]:
-    """A headline, and the reasons, within what the check of a human pilot allows."""
-    if (scenario := grounds.scenario) is None:
-        return _no_recommendation(grounds)
-    check, left_out = grounds.check, grounds.left_out
-    rows = {row["design"]: row for row in designs.to_dict("records")}
-    headline, reasons = _advice(rows, goals_of(scenario), scenario)
-    doubts = []
-    if any(check.allows_on(question.name) < Allows.ALL for question in scenario.scored):
-        headline = f"As a first guess, {headline[0].lower()}{headline[1:]}"
-        if (best := rows.get(RECOMMENDED)) and not isnan(low := best["reliability_low"]):
-            doubts.append(f"Its reliability could be as low as {low:.2f}.")
-        doubts.append("The pilot leaves much in doubt, so plan again when more have answered.")
-    if left_out:
-        headline = (
-            f"This pilot can't give a number for {all_of(left_out)}. For the rest: "
-            f"{headline[0].lower()}{headline[1:]}"
-        )
-        doubts.append(
-            f"The plan, its goal and its cost leave out {all_of(left_out)}, for lack of usable "
-            "answers. There, the reliability could be as low as 0."
-        )
-    return headline, " ".join([*doubts, reasons])
-
-
-def _advice(
-    rows: Mapping[str, Row], goals: Mapping[str, float], scenario: Scenario
-) -> tuple[str, str]:
-    planned, limits = rows[PLANNED], scenario.settings
-    wanted = " and ".join(
-        f"{_FIGURES[goal][0].format(f'{target:g}')} {_FIGURES[goal][1]}"
-        for goal, target in goals.items()
-    )
-    verdict = "meets the goal" if planned["meets_goals"] else "falls short"
-    about_plan = (
-        f"Your plan of {_design(planned)} {verdict}, with {_attained(planned, goals)} at the "
-        f"weakest, for {_price(planned)}."
-    )
-    if planned["minutes"] > limits.max_minutes:
-        about_plan += f" It takes {planned['minutes']:.1f} minutes, which is over the limit."
-    if (best := rows.get(RECOMMENDED)) is None:
-        most = min(limits.max_participants, scenario.most_participants)
-        headline = f"No design of up to {limits.max_minutes:g} minutes"
-        if (largest := rows.get(LARGEST)) is None:
-            remedy = "Raise --max-minutes or --max-participants, or ask fewer questions."
-            return f"{headline} and {most:,} participants is possible.", f"{remedy} {about_plan}"
-        return (
-            f"{headline} and {largest['participants']:,} participants gives {wanted}.",
-            f"The largest gives {_attained(largest, goals)}. Use fewer images or questions, raise "
-            f"--max-minutes or --max-participants, or lower the goal. {about_plan}",
-        )
-    reasons = [
-        f"Of the designs tried, that is the cheapest with {wanted}: {best['minutes']:.0f} minutes "
-        f"a person, and {_price(best)} in all."
-    ]
-    if _design(best) != _design(planned):
-        reasons.append(about_plan)
-    if (resized := rows.get(RESIZED)) is not None:
-        reasons.append(f"With no other change, it needs {resized['participants']:,} participants.")
-    return f"Recruit {_design(best)}.", " ".join(reasons)
-
-
-def _design(row: Row) -> str:
-    people = counted(row["participants"], "participant")
-    if not isinstance(row["pairing"], str):
-        return people
-    return f"{people} with {counted(row['pairs'], row['pairing'] + ' pair')} a question"
-
-
-def _attained(row: Row, goals: Mapping[str, float]) -> str:
-    def figure(goal: str) -> str:
-        if isnan(row[goal]):
-            return f"too little data to work out {goal}"
-        value, places = round(row[goal], 6), 1 if goal == "comparisons" else 2
-        # As in the tables, but a near miss must not read as the goal itself.
-        while value < goals[goal] <= round(value, places):
-            places += 1
-        return _FIGURES[goal][0].format(f"{round(value, places):g}")
-
-    return " and ".join(map(figure, goals))
-
-
-def _price(row: Row) -> str:
-    places = 1 if row["hours"] < 10 else 0
-    hours = f"{row['hours']:,.{places}f} paid hours"
-    return hours if isnan(row["cost"]) else f"a cost of {row['cost']:,.0f} ({hours})"
+    whole = f"{answers(who)} in {pilot.name}"
+    if theirs is None:
+        return f"{whole}, with all that they leave uncertain"
+    return f"{answers(theirs)} of that group, and where those are few on {whole}"
 
 
 def assumptions(grounds: Grounds) -> dict[str, str]:
@@ -274,7 +168,23 @@ def assumptions(grounds: Grounds) -> dict[str, str]:
         said["Sliders"] = "Scored by their side. Scores that use the distance may do better."
     if any(question.kind == "rating" for question in scenario.scored):
         said["Ratings"] = (
-            "Scored by their mean. Without a human pilot of ratings, their noise is assumed."
+            "Scored by their mean. People differ in leniency and in their use of the scale as the "
+            "pilot's do."
+            if grounds.pilot
+            else "Scored by their mean. Without a human pilot of ratings, their noise is assumed."
+        )
+    if scenario.rated and grounds.pilot and not grounds.pilot.knows_participants:
+        said["Raters"] = "The pilot does not say who answered, so their leniency is assumed."
+    if scenario.settings.is_for_means:
+        said["Means"] = (
+            "A margin is half the width of the 95% interval that score --by gives for the photos, "
+            "on the scale of the ratings, or of win rates from 0 to 10. It is the average "
+            "over simulated studies, so about half of them get a wider one. A difference is tested "
+            "at p ≤ 0.05, with no correction for the number of groups or sets."
+        )
+    if scenario.sets and scenario.sets.panel:
+        said["Panel"] = "It follows people as far as " + (
+            "the pilot's answers show." if grounds.pilot else "the calibration's error implies."
         )
     said["Careless answers"] = (
         f"{settings.careless:.0%} of participants answer without looking. The data behind the "

@@ -3,53 +3,44 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+import shlex
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import pandas as pd
 
 from streetpanel.agents.hosted.costs import Budget
+from streetpanel.core.outputs import OwnFolder
 from streetpanel.core.responses import Responses
-from streetpanel.core.result import REPORT, Result
-from streetpanel.errors import StreetpanelError, all_of, suggest
+from streetpanel.core.result import CONTENTS, REPORT, Result
+from streetpanel.errors import StreetpanelError, all_of
+from streetpanel.evaluation.pilot.assessment import goals_of
 from streetpanel.evaluation.pilot.forecast import (
-    LARGEST,
-    PLANNED,
-    RECOMMENDED,
-    RESIZED,
     STAGES,
+    Forecast,
     Grounds,
-    Tables,
     forecast,
-    goals_of,
     no_forecast,
 )
 from streetpanel.evaluation.pilot.scenario import Scenario
-from streetpanel.evaluation.pilot.settings import PilotSettings, by_key
-from streetpanel.messages import progress, warn
-from streetpanel.report.pilot import assumptions, pilot_page, recommendation
+from streetpanel.evaluation.pilot.settings import PilotSettings
+from streetpanel.messages import progress, say, warn
+from streetpanel.report.pilot import assumptions, pilot_page
+from streetpanel.report.pilot_advice import recommendation
 from streetpanel.survey_engine.study import Checks, Questions, Table
-from streetpanel.survey_engine.study_file import validated
+from streetpanel.workflows.pilot_compare import Other, others_in, variant
 from streetpanel.workflows.pilot_grounds import FOR_PHOTOS, FOR_VOTES, grounds_of, kind_of, part
+from streetpanel.workflows.pilot_plan import BESIDE, PlanFolder, as_toml, plan_of
 
 if TYPE_CHECKING:
     from streetpanel.datasets.conditions import Conditions
     from streetpanel.workflows.run_files import Run
 
-Other = str | Path | Mapping[str, Any]
-"""Another source, or changes to the plan."""
-
-_FOR_PAIRS = ("pairs", "pairs_per_question", "pairing", "ties", "method", "plant")
+_FOR_PAIRS = ("pairs", "pairs_per_question", "pairing", "ties", "method")
 _FOR_IMAGES = ("image_count", "by", "repeats")
 _UNSET = {"yes": False, "check": True, "retry_failed": False}
-
-_MOST_COMPARED = 20
-_CHANGES_TO_STUDY = {"n": "participants", "pairs": "pairs_per_question"} | {
-    key: key for key in ("pairs_per_question", "pairing", "checks")
-}
-_CHANGES_TO_SETTINGS = ("image_count", "careless", "method", "fee", "hourly")
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
@@ -70,6 +61,14 @@ class Pilot(Result):
     choices: pd.DataFrame
     similar_questions: pd.DataFrame
     near_duplicates: pd.DataFrame
+    allocation: pd.DataFrame = field(default_factory=pd.DataFrame)
+    """Of the recommended design: a row for each group of people, or each set of images."""
+    photos: pd.DataFrame = field(default_factory=pd.DataFrame)
+    """Those that the recommended design shows."""
+    study: dict[str, Any] | None = None
+    """The keys of its study.toml, if its photos are at hand."""
+    notes: list[str] = field(default_factory=list)
+    """What to edit in that file, or why there is none."""
 
     @property
     def split_half_r(self) -> dict[str, float]:
@@ -80,8 +79,38 @@ class Pilot(Result):
         return [f"Simulated. {self.recommendation}" if len(self.designs) else self.recommendation]
 
     def main_table(self) -> pd.DataFrame:
-        design = ("design", "participants", "pairs", "pairing")
+        design = ("design", "participants", "images_each", "pairs", "pairing")
         return self.designs.filter([*design, *self.goals, "minutes", "cost", "meets_goals"])
+
+    @classmethod
+    def claim(cls, out: str | Path, force: bool, inputs: Iterable[object] = ()) -> PlanFolder:
+        super().claim(out, force, inputs := list(inputs))
+        names = [CONTENTS, REPORT, *(f"{name}.csv" for name in cls._table_names())]
+        return PlanFolder(out, cls.command, names, force=force, inputs=inputs, record=cls.record)
+
+    def save(self, out: str | Path | OwnFolder, *, force: bool = False) -> Self:
+        """The study's paths are made relative to this folder."""
+        folder = out if isinstance(out, OwnFolder) else self.claim(out, force)
+        assert isinstance(folder, PlanFolder)
+        file = folder.path / folder.plan
+
+        def write_files(draft: Path) -> None:
+            if self.write_files:
+                self.write_files(draft)
+            if self.study:
+                heading = [f"Planned by `streetpanel pilot`. {self.recommendation}"]
+                heading += [f"EDIT: {note}" for note in self.notes]
+                text = as_toml(self.study, heading, folder.path)
+                (draft / file.name).write_text(text, encoding="utf-8", errors="backslashreplace")
+
+        saved = Result.save(replace(self, write_files=write_files), folder)
+        for note in self.notes:
+            (warn if self.study else say)(note)
+        if self.study and file.name == BESIDE:
+            warn(f"The plan is in {file}, so that no study.toml of yours is replaced or added.")
+        if self.study:
+            say(f"To field it: streetpanel serve {shlex.quote(str(file))} --out field")
+        return saved
 
 
 def pilot(
@@ -102,9 +131,12 @@ def pilot(
     careless: float | None = None,
     method: str | None = None,
     by: str | Sequence[str] | None = None,
+    paired: str | None = None,
+    prior: str | Path | pd.DataFrame | None = None,
     effect: float | None = None,
     repeats: int | None = None,
     questions: Questions | None = None,
+    labels: str | Sequence[str] | None = None,
     pairs_per_question: int | None = None,
     ties: bool | None = None,
     pairing: str | None = None,
@@ -163,6 +195,10 @@ def pilot(
       takes `trial_seconds`, and all else `other_minutes`.
     - The simulation: the `careless` share of people; the `method` that scores pairs; the groupings
       to cover, `by`; a stated choice's `effect` in logits; and the number of `repeats`.
+    - Means: the goals "margin" and "difference" are for the groups of people, or the sets of
+      `images`, that `by` names. `paired` and `prior` are as in `score`.
+    - The study.toml for `serve`: with a human pilot, `questions` may give wordings as NAME=TEXT,
+      and `labels` names the points of its rating scale.
     - `questions` to `retry_failed` are as in `run`, and override a study file. From `model` on,
       they are for reading photos. What a pilot has no use for is named.
     - `columns`, `codes`, `key`, `keep`, `participants` and `images` read a human pilot, as in
@@ -177,21 +213,21 @@ def pilot(
         if isinstance(given.get(table), int):
             raise StreetpanelError(f"{table} is a table of them. Give how many as {count}.")
     settings = PilotSettings.of(part(given, PilotSettings.model_fields))
-    others = _others_in(compare)
+    others = others_in(compare)
     sources = {name: other for name, other in others.items() if not isinstance(other, Mapping)}
-    inputs = (source, *sources.values(), key, participants, images, calibration)
+    inputs = (source, *sources.values(), key, participants, images, calibration, prior)
     folder = None if out is None else Pilot.claim(out, force, inputs)
 
     one_budget = Budget()  # its cap holds over all the studies that are compared
     grounds = grounds_of(source, given, settings, one_budget)
     caveats = grounds.check.texts
     if (planned := grounds.scenario) is None:
-        tables = no_forecast(grounds)
+        found = no_forecast(grounds)
     else:
         compared, used = {}, given
         for name, other in others.items():
             if isinstance(other, Mapping):
-                compared[name], used = _variant(planned, other), {**other, **used}
+                compared[name], used = variant(planned, other), {**other, **used}
                 continue
             theirs = grounds_of(other, given, settings, one_budget)
             if theirs.scenario is None:
@@ -204,18 +240,22 @@ def pilot(
         for note in _unused(used, kinds, [planned, *compared.values()]):
             warn(note)
         with progress("Simulating", STAGES) as advance:
-            tables = forecast(planned, compared, advance)
+            found = forecast(planned, compared, advance)
 
-    result = _result(grounds, tables, caveats)
+    result = _result(grounds, found, caveats)
     return result.save(folder) if folder else result
 
 
-def _result(grounds: Grounds, tables: Tables, caveats: list[str]) -> Pilot:
-    def write_page(folder: Path) -> None:
-        (folder / REPORT).write_text(pilot_page(grounds, tables, caveats), encoding="utf-8")
+def _result(grounds: Grounds, found: Forecast, caveats: list[str]) -> Pilot:
+    grounds, tables = replace(grounds, scenario=found.planned), found.tables
+    plan = plan_of(grounds, found.recommended)
 
-    planned, overlaps = grounds.scenario, grounds.overlaps()
-    advice = " ".join(recommendation(grounds, tables["designs"]))
+    def write_page(folder: Path) -> None:
+        page = pilot_page(grounds, tables, caveats, plan.photos, plan.notes, bool(plan.study))
+        (folder / REPORT).write_text(page, encoding="utf-8")
+
+    planned, overlaps = grounds.scenario, grounds.overlaps() | {"photos": plan.photos}
+    advice = " ".join(recommendation(grounds, tables))
     goals = goals_of(planned) if planned else {}
     # Through pandas, which writes null for a figure that is undefined.
     rows = {
@@ -233,6 +273,7 @@ def _result(grounds: Grounds, tables: Tables, caveats: list[str]) -> Pilot:
         "split_half_r": {row["question"]: row["split_half_r"] for row in rows["questions"]},
         "goals": goals,
         "recommendation": advice,
+        "notes": plan.notes,
         **rows,
     }
     marked = {name: table.assign(synthetic=True) for name, table in tables.items()}
@@ -241,50 +282,12 @@ def _result(grounds: Grounds, tables: Tables, caveats: list[str]) -> Pilot:
         **parts,
         recommendation=advice,
         goals=goals,
+        study=plan.study,
+        notes=plan.notes,
         caveats=caveats,
         about=about,
         write_files=write_page,
     )
-
-
-def _others_in(compare: Other | Sequence[Other]) -> dict[str, Other]:
-    """By the name of each one's design. Changes such as "pairs=10,n=500" become mappings."""
-    others = [compare] if isinstance(compare, str | Path | Mapping) else list(compare)
-    if len(others) > _MOST_COMPARED:
-        raise StreetpanelError(f"Compare up to {_MOST_COMPARED} designs, not {len(others)}.")
-    named: dict[str, Other] = {}
-    for other in others:
-        if isinstance(other, Mapping):
-            named[",".join(f"{key}={value}" for key, value in other.items())] = other
-        elif "=" in (name := str(other)) and not Path(other).exists():
-            named[name] = by_key(name, "--compare pairs=10,n=500")
-        else:
-            named[f"./{name}" if name in (PLANNED, RESIZED, RECOMMENDED, LARGEST) else name] = other
-    return named
-
-
-def _variant(scenario: Scenario, changes: Mapping[str, Any]) -> Scenario:
-    known = [*_CHANGES_TO_STUDY, *_CHANGES_TO_SETTINGS]
-    if unknown := next((key for key in changes if key not in known), None):
-        raise StreetpanelError(f"--compare can't vary '{unknown}'. {suggest(unknown, known)}")
-    asked = part(changes, _CHANGES_TO_STUDY)
-    keys = {_CHANGES_TO_STUDY[key]: value for key, value in asked.items()}
-    if len(keys) < len(asked):
-        raise StreetpanelError(f"--compare sets one thing twice: {', '.join(changes)}. Drop one.")
-    if str(keys.get("checks")).isdecimal():
-        keys["checks"] = int(keys["checks"])
-    study = validated(dict(scenario.study) | {"participants": scenario.participants} | keys)
-    own = part(changes, _CHANGES_TO_SETTINGS)
-    if own.keys() & {"fee", "hourly"}:
-        own = {"fee": None, "hourly": None} | own
-    settings = PilotSettings.of(dict(scenario.settings) | own)
-    return replace(
-        scenario,
-        study=study,
-        participants=study.participants or scenario.participants,
-        images=scenario.images if settings.image_count is None else settings.image_count,
-        settings=settings,
-    ).checked()
 
 
 def _unused(
@@ -297,7 +300,19 @@ def _unused(
     needs: list[tuple[Collection[str], bool, str]] = [
         (FOR_PHOTOS, "photos" in kinds, "there are no photos to read"),
         (FOR_VOTES, "votes" in kinds, "there is no file of votes to read"),
+        (["images"], kinds != {"number"}, "there are no photos"),
+        (
+            ["prior"],
+            any(each.sets and each.sets.panel and each.samples_photos for each in scenarios),
+            "the goal needs every photo judged",
+        ),
+        (
+            ["labels"],
+            "votes" in kinds and any(each.rated for each in scenarios),
+            "there is no human pilot of ratings",
+        ),
         (_FOR_PAIRS, has_pairs, "no question shows pairs"),
+        (["plant"], any(each.scored for each in scenarios), "no question scores images"),
         (_FOR_IMAGES, any(each.scored for each in scenarios), "no question scores images"),
         (["effect"], any(s.choice_question for s in studies), 'no question is of kind = "choice"'),
         (["failed_checks_allowed"], has_checks, "there are no attention checks"),

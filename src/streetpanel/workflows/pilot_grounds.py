@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
@@ -11,34 +10,30 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 import pandas as pd
 
-from streetpanel.agents.calibration import Calibration, ChoiceParameters
 from streetpanel.agents.hosted.costs import Budget
 from streetpanel.agents.single.persona_effects import PersonaEffects
-from streetpanel.core.answers import Answers, by_question
-from streetpanel.core.ballots import Ratings
 from streetpanel.core.responses import Responses
-from streetpanel.errors import StreetpanelError, some_of, suggest
-from streetpanel.evaluation.checks import Allows, Caveat, DataCheck, check_data
-from streetpanel.evaluation.checks.information import Information
+from streetpanel.errors import StreetpanelError
+from streetpanel.evaluation.checks import Allows, Caveat, DataCheck
 from streetpanel.evaluation.pilot import human_pilot
 from streetpanel.evaluation.pilot.beliefs import Belief, TieThresholds
 from streetpanel.evaluation.pilot.forecast import Grounds
-from streetpanel.evaluation.pilot.scenario import MOST_IMAGES, Scenario
+from streetpanel.evaluation.pilot.scenario import Scenario
+from streetpanel.evaluation.pilot.sets import ImageSets
 from streetpanel.evaluation.pilot.settings import PilotSettings
 from streetpanel.files import RUN_DB, user_path
-from streetpanel.messages import warn
-from streetpanel.personas import PanelSettings, Persona, personas_table
+from streetpanel.personas import personas_table
 from streetpanel.places.flaws import check_photos, reasons_of
 from streetpanel.places.near_duplicates import near_duplicates
+from streetpanel.places.photo_names import name_as_text
 from streetpanel.places.unusual import set_aside
-from streetpanel.report.pilot import basis_of_answers, basis_of_number, basis_of_photos
+from streetpanel.report.pilot import basis_of_number, basis_of_photos
 from streetpanel.scoring.arrays import Flags, Floats
-from streetpanel.survey_engine.questions import RatingQuestion
 from streetpanel.survey_engine.study import Study
-from streetpanel.survey_engine.study_file import validated
-from streetpanel.text import several
-from streetpanel.workflows.checking import checked, checked_photos, said
-from streetpanel.workflows.personas import DEFAULT_PANEL_SIZE, build_panel
+from streetpanel.workflows.checking import checked_photos, said
+from streetpanel.workflows.pilot_answers import calibration_of, from_answers, without_photos
+from streetpanel.workflows.pilot_people import pool_of
+from streetpanel.workflows.pilot_photos import sets_of
 
 if TYPE_CHECKING:
     from streetpanel.agents.single.panel import SinglePanel
@@ -46,19 +41,17 @@ if TYPE_CHECKING:
 _SIMULATED = {
     *("questions", "pairs_per_question", "ties", "pairing", "strata", "checks"),
     *("failed_checks_allowed", "min_seconds", "seed", "population", "calibration", "plant"),
+    "fieldwork",
 }
+_OF_A_SURVEY = {*_SIMULATED, "participants"}
 # These keys of a study are keywords with another meaning.
 _NOT_THE_STUDYS = {"images", "participants", "method"}
 _CONTROLS = {"elicitation", "yes", "base_url", "api_key_env", "check", "retry_failed"}
 FOR_PHOTOS = (Study.model_fields.keys() - _SIMULATED - _NOT_THE_STUDYS) | _CONTROLS
-FOR_VOTES = ("columns", "codes", "key", "keep", "participants", "images")
+FOR_VOTES = ("columns", "codes", "key", "keep", "participants")
+FOR_SETS = ("images", "keep", "prior")
 
 _PEOPLE_ASKED = 100
-
-_NOT_ATTRIBUTES = "participant seconds failed_checks finished excluded excluded_for"
-_FEWEST_ANSWERS = 20
-_FEWEST_FOR_HABITS = 20  # people
-_USUAL_MOST_ANSWERS = 30_000  # to a question. A long survey is not planned for a thousand people
 
 
 def kind_of(source: object) -> Literal["number", "photos", "votes"]:
@@ -81,12 +74,18 @@ def grounds_of(
     if "n" in given:
         study["participants"] = given["n"]
     if kind == "number":
+        if settings.paired or "prior" in given:
+            raise StreetpanelError(
+                "--prior and --paired need photos. Give them in place of a number."
+            )
         return _from_number(int(source), study, settings)
     if kind == "photos":
-        return _from_photos(source, study, settings, budget)
+        return _from_photos(source, study, settings, budget, part(given, ("images", "prior")))
     from streetpanel.workflows.sources import read_votes  # slow to import
 
-    return from_answers(read_votes(source, **part(given, FOR_VOTES)), study, settings)
+    pilot = read_votes(source, **part(given, (*FOR_VOTES, "images")))
+    beside = part(given, (*FOR_SETS, "labels")) | {"source": source}
+    return from_answers(pilot, part(study, _OF_A_SURVEY), settings, beside)
 
 
 def part(given: Mapping[str, Any], names: Collection[str]) -> dict[str, Any]:
@@ -94,8 +93,8 @@ def part(given: Mapping[str, Any], names: Collection[str]) -> dict[str, Any]:
 
 
 def _from_number(images: int, given: dict[str, Any], settings: PilotSettings) -> Grounds:
-    study = _without_photos(given)
-    calibration, personas = _calibration_of(study), _pool_of(study)
+    study = without_photos(part(given, _OF_A_SURVEY))
+    calibration, personas = calibration_of(study), pool_of(study)
     people, beliefs = PersonaEffects(_unplanted(study), personas, calibration), {}
     known = calibration.choices.questions
     for question in (each for each in study.questions if each.kind != "choice"):
@@ -118,27 +117,9 @@ def _from_number(images: int, given: dict[str, Any], settings: PilotSettings) ->
     )
 
 
-def _without_photos(given: dict[str, Any]) -> Study:
-    own = {key: value for key, value in given.items() if key not in FOR_PHOTOS}
-    study = validated({"images": "none", **own})
-    if study.strata:
-        raise StreetpanelError("strata need photos. Give a study.toml, or drop them.")
-    return study
-
-
 def _unplanted(study: Study) -> Study:
     """The simulation plants an effect anew in each repeat."""
     return study.model_copy(update={"plant": None})
-
-
-def _calibration_of(study: Study) -> Calibration:
-    return Calibration.load(study.calibration) if study.calibration else Calibration.shipped()
-
-
-def _pool_of(study: Study) -> list[Persona]:
-    """Enough people to show the population's shares, unless the study fixes who they are."""
-    size = study.participants if study.population.quotas else None
-    return build_panel(study.population, size, study.seed)
 
 
 def _tie_habits(people: PersonaEffects, question: str | None) -> TieThresholds:
@@ -147,7 +128,11 @@ def _tie_habits(people: PersonaEffects, question: str | None) -> TieThresholds:
 
 
 def _from_photos(
-    source: str | Path, given: dict[str, Any], settings: PilotSettings, budget: Budget
+    source: str | Path,
+    given: dict[str, Any],
+    settings: PilotSettings,
+    budget: Budget,
+    beside: dict[str, Any],
 ) -> Grounds:
     # The models' clients and the store are slow to import.
     from streetpanel.report.understanding import about_taste, say_understanding
@@ -155,7 +140,7 @@ def _from_photos(
     from streetpanel.workflows.rate import nothing_read, reading_session
 
     study, controls = study_and_controls(source, None, given, "pilot")
-    personas = _pool_of(study)
+    personas = pool_of(study)
     survey = replace(prepare_study(_unplanted(study), controls), budget=budget)
     photos, beliefs, guesses = survey.photos, {}, {}
     name, unusual = user_path(source).resolve().name, reasons_of(photos, check_photos(photos))
@@ -180,14 +165,16 @@ def _from_photos(
             beliefs[question.name] = Belief.of_readings(
                 guess, panel.spread(index), panel.error(index), ties, is_fitted
             )
+    paths, people = {photo.id: photo.path for photo in photos}, personas_table(personas)
     scenario = Scenario.of(
         study,
         settings,
         participants=len(survey.personas),
         images=len(photos),
         beliefs=beliefs,
-        people=personas_table(personas),
+        people=people,
         strata=survey.design.strata,
+        sets=_sets_of(paths, people, study, settings, beside) if photos else None,
     )
     if photos and study.ask == "single":
         texts = about_taste(survey.panel)
@@ -201,7 +188,31 @@ def _from_photos(
         similar=human_pilot.similar_readings(guesses),
         duplicates=[(photos[a], photos[b]) for a, b in alike] if photos else None,
         check=check,
+        ids=list(paths),
+        paths=paths,
     )
+
+
+def _sets_of(
+    paths: Mapping[str, Path],
+    people: pd.DataFrame,
+    study: Study,
+    settings: PilotSettings,
+    beside: dict[str, Any],
+) -> ImageSets | None:
+    """By a column of --images or of the study's image_table, or by each photo's `folder`."""
+    from streetpanel.datasets.images import read_images, with_images
+    from streetpanel.datasets.tables import table_at
+
+    folders = [name_as_text(path.parent.name) for path in paths.values()]
+    images = pd.DataFrame({"image": list(paths), "folder": folders}, dtype="str")
+    if (table := beside.get("images", study.image_table)) is not None:
+        images = with_images(images, read_images(table_at(table)))
+    # Where the photos and the personas both have a city, the table's is meant.
+    people = people.drop(columns=images.columns, errors="ignore")
+    source = Responses(name="the photos", images=images, participants=people)
+    names = [question.name for question in study.questions if question.kind != "choice"]
+    return sets_of(source, pd.Index(list(paths)), names, part(beside, ["prior"]), settings)[1]
 
 
 def _centred(guess: Floats, unread: Flags) -> Floats:
@@ -219,156 +230,3 @@ def _guesses(panel: SinglePanel, people: int) -> dict[str, Floats]:
             own = (voters.expected_utility(np.full_like(every, who), every) for who in asked)
             images[question.name] = pd.DataFrame(np.stack(list(own))).mean().to_numpy()
     return images
-
-
-def from_answers(pilot: Responses, given: dict[str, Any], settings: PilotSettings) -> Grounds:
-    pilot = _with_ratings_apart(pilot)
-    asked = _asked(pilot, wanted := given.get("questions"))
-    given = {key: value for key, value in given.items() if key != "questions"}
-    calibration = _calibration_of(_without_photos(given))
-    check = checked(pilot, list(asked))
-    # From answers that could be chance, a forecast would be the prior's and not the pilot's.
-    chance = [name for name in asked if _could_be_chance(pilot, check, name)]
-    left_out = [name for name in asked if name in chance or check.allows_on(name) < Allows.A_PART]
-    usable = [answers for name, answers in asked.items() if name not in left_out]
-    images = _images_in(usable or asked.values())
-    grounds = Grounds(
-        name=pilot.name, images=len(images), check=check, left_out=left_out, could_be_chance=chance
-    )
-    if not usable:
-        return grounds
-    if not wanted:
-        _warn_of_the_rest(pilot, asked)
-    if len(images) > MOST_IMAGES:
-        raise StreetpanelError(
-            f"{pilot.name} has {len(images):,} images, and a pilot takes up to {MOST_IMAGES:,}. "
-            "Give the votes on some of them."
-        )
-    who = pd.concat(map(human_pilot.respondents, usable))
-    everyone = who.drop_duplicates()
-    finishers = human_pilot.finishers_of(pilot, everyone)
-    study = _study(usable, finishers, len(images), given)
-    habit_sd = _habit_sd(pilot, usable, calibration.choices, bool(study.calibration))
-    beliefs, measured = {}, {}
-    for question, answers in zip(study.questions, usable, strict=True):
-        if answers.ballots:
-            fit = human_pilot.from_votes(answers.ballots, images, habit_sd, study.seed)
-        else:
-            assert isinstance(question, RatingQuestion) and isinstance(answers.arrays, Ratings)
-            fit = human_pilot.from_ratings(answers.arrays, images, question.points)
-        beliefs[question.name], measured[answers.question] = fit
-
-    longest = max(human_pilot.trials_each([each], finishers) or 1 for each in usable)
-    usual = min(DEFAULT_PANEL_SIZE, round(_USUAL_MOST_ANSWERS // longest, -1))
-    if pilot.knows_participants:
-        usual = max(usual, 2 * len(everyone))
-    scenario = Scenario.of(
-        study,
-        settings,
-        participants=study.participants or usual,
-        images=len(images),
-        beliefs=beliefs,
-        people=_people(pilot, study),
-        pace=human_pilot.pace_of(pilot),
-    )
-    basis = basis_of_answers(pilot, len(who), len(everyone))
-    similar = human_pilot.similar_votes(measured)
-    return replace(grounds, scenario=scenario, basis=basis, similar=similar)
-
-
-def _warn_of_the_rest(pilot: Responses, asked: Collection[str]) -> None:
-    if scored := [name for name in pilot.published["question"].unique() if name not in asked]:
-        warn(f"Not planned, as they have scores but no answers: {some_of(scored)}.")
-    if len(pilot.choices):
-        warn(f"Not planned: the stated choices of {pilot.name}. For those, give the study.toml.")
-
-
-def _with_ratings_apart(pilot: Responses) -> Responses:
-    """A question that has votes and ratings is planned as two."""
-    voted = pilot.votes["question"].unique()
-    names = {name: f"{name} (rating)" for name in voted}
-    ratings = pilot.ratings.assign(question=pilot.ratings["question"].replace(names))
-    scales = {names.get(name, name): scale for name, scale in pilot.scales.items()}
-    return replace(pilot, ratings=ratings, scales=scales)
-
-
-def _study(asked: list[Answers], finishers: pd.Series, images: int, given: dict[str, Any]) -> Study:
-    """The pilot's own, but for what was `given`."""
-    has_ties = _has_ties(asked)
-    if given.get("ties") and not has_ties:
-        raise StreetpanelError(f"{asked[0].source.name} has no ties to learn from. Drop --ties.")
-    if pairs := human_pilot.trials_each([each for each in asked if each.ballots], finishers):
-        pairs = min(pairs, images * (images - 1) // 2 or 1)
-    questions = [human_pilot.question_of(each, finishers) for each in asked]
-    own = {"pairs_per_question": pairs, "ties": has_ties, "questions": questions}
-    return _without_photos(own | given)
-
-
-def _has_ties(asked: list[Answers]) -> bool:
-    return any((each.votes["choice"] == "equal").any() for each in asked)
-
-
-def _people(pilot: Responses, study: Study) -> pd.DataFrame:
-    """Whom to draw participants from: the pilot's own, if anything is known of them."""
-    attributes = pilot.participants.drop(columns=_NOT_ATTRIBUTES.split(), errors="ignore")
-    if study.population != PanelSettings():
-        warn(
-            "--where and --quota choose the people to be recruited, from the population. All of "
-            f"the answers in {pilot.name} are still used, but no attributes of those who gave them."
-        )
-    elif not attributes.dropna(axis=1, how="all").empty:
-        return attributes.reset_index(drop=True)
-    return personas_table(_pool_of(study))
-
-
-def _could_be_chance(pilot: Responses, check: DataCheck, question: str) -> bool:
-    """Answers that are nearly all alike have a caveat too, but may well depend on the images."""
-    found = [each.allows for each in check.on(question) if each.kind == "information"]
-    if not found or Allows.NOTHING in found:
-        return bool(found)
-    of_votes = check_data(pilot, [question]).information.get(pilot.name)
-    return of_votes is None or of_votes.verdict is Information.TOO_FEW
-
-
-def _asked(pilot: Responses, wanted: str | Sequence[str] | None) -> dict[str, Answers]:
-    if pilot.votes.empty and pilot.ratings.empty:
-        raise StreetpanelError(
-            f"{pilot.name} has no votes or ratings, and scores do not show how people disagree. "
-            "Give the answers themselves, or the number of images."
-        )
-    found = by_question(replace(pilot, published=pilot.published[:0]))
-    names = several(wanted) or list(found)
-    for name in names:
-        if name not in found:
-            raise StreetpanelError(f"{pilot.name} has no question '{name}'. {suggest(name, found)}")
-        if (count := len(human_pilot.respondents(found[name]))) < _FEWEST_ANSWERS:
-            raise StreetpanelError(
-                f"{pilot.name} has {count} answers to '{name}', and a pilot needs "
-                f"{_FEWEST_ANSWERS}. Name the others with --question, or give the number of images."
-            )
-    return {name: found[name] for name in names}
-
-
-def _images_in(asked: Iterable[Answers]) -> pd.Index:
-    shown = {image for each in asked if each.arrays for image in each.arrays.images.tolist()}
-    return pd.Index(sorted(shown))
-
-
-def _habit_sd(
-    pilot: Responses, asked: list[Answers], usual: ChoiceParameters, is_given: bool
-) -> float:
-    """The pilot's own, if enough people voted more than once and the fit succeeds."""
-    questions, has_ties = [each.question for each in asked if each.ballots], _has_ties(asked)
-    own = None if has_ties else 0.0
-    votes = pilot.votes[pilot.votes["question"].isin(questions)]
-    if has_ties and (votes["participant"].value_counts() > 1).sum() >= _FEWEST_FOR_HABITS:
-        from streetpanel.calibrating.people import from_votes  # slow to import
-
-        alone = replace(pilot, participants=pilot.participants[["participant"]])
-        with suppress(StreetpanelError):
-            own = from_votes(alone, questions, usual).habit_sd
-    if is_given and own is None:
-        warn(f"With {pilot.name}, --calibration gives only how much people differ in tying.")
-    elif is_given:
-        warn(f"Not used for {pilot.name}, whose answers show how people choose: --calibration.")
-    return usual.habit_sd if own is None else own

@@ -5,15 +5,16 @@ import pandas as pd
 import pytest
 from scipy.special import pdtrc
 
-from streetpanel.core.ballots import Ballots, Ratings
+from streetpanel.core.ballots import Ballots
 from streetpanel.evaluation.pilot import human_pilot
+from streetpanel.evaluation.pilot.assessment import Assessment
 from streetpanel.evaluation.pilot.beliefs import Belief, TieThresholds, behaviour
-from streetpanel.evaluation.pilot.forecast import Assessment, meets, search
 from streetpanel.evaluation.pilot.human_pilot import similar_votes
-from streetpanel.evaluation.pilot.scenario import Planted, Scenario
+from streetpanel.evaluation.pilot.people import Planted
+from streetpanel.evaluation.pilot.scenario import Scenario
+from streetpanel.evaluation.pilot.search import meets, search
 from streetpanel.evaluation.pilot.settings import USUAL_PACE, PilotSettings
 from streetpanel.evaluation.pilot.simulation import choice_table, simulate, within_strata_r
-from streetpanel.scoring import scales
 from streetpanel.scoring.choice_design import efficient_design, sample_sizes
 from streetpanel.scoring.choice_model import CHOICES, EQUAL, draw, probabilities
 from streetpanel.scoring.q import q_scores
@@ -167,7 +168,7 @@ def test_a_small_pilots_range_holds_the_larger_study():
     random, inside, misses = np.random.default_rng(0), [], []
     for spread in np.linspace(0.5, 1.6, 5):
         utilities = random.normal(0, spread, 300)
-        belief, _ = human_pilot.from_votes(
+        belief, *_ = human_pilot.from_votes(
             Ballots.of(plain_votes(random, utilities, 150)), pd.RangeIndex(300), HABIT_SD, 0
         )
         forecast = figures(scenario_of(600, 300, belief=belief, repeats=20))
@@ -191,16 +192,6 @@ def test_three_votes_an_image_do_not_understate_a_wide_spread():
         spreads = human_pilot.from_votes(Ballots.of(votes), pd.RangeIndex(2400), 0, seed)[1].spreads
         ratios.append(np.median(spreads) / utilities.std())
     assert np.mean(ratios) == pytest.approx(1, abs=0.04)  # the bare fit gives 0.91
-
-
-def test_a_pilot_of_ratings_gives_back_their_spread():
-    random = np.random.default_rng(0)
-    utilities, image = random.normal(0, 1, 400), np.tile(np.arange(400), 10)
-    leniency, uniform = random.standard_normal(4000), random.random(4000)
-    rating = 3 + scales.ratings(utilities[image], 1, leniency, uniform, range(101)) / 25
-    ratings = Ratings(np.arange(4000), image, rating, pd.RangeIndex(400))
-    spreads = human_pilot.from_ratings(ratings, ratings.images, range(101))[1].spreads
-    assert np.median(spreads) == pytest.approx(utilities.std(), rel=0.08)
 
 
 def test_only_a_question_that_mirrors_another_is_flagged():

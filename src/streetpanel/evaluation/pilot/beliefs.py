@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.special import logit
 
+from streetpanel.evaluation.pilot.raters import Raters, usual_raters, variances
 from streetpanel.evaluation.pilot.settings import USUAL_CARELESS
 from streetpanel.scoring.arrays import Floats
 from streetpanel.scoring.choice_model import EQUAL, LEFT, RIGHT, normal_nodes, probabilities
@@ -48,6 +50,8 @@ class Belief:
     """(states,): of the median person."""
     habit_sd: float
     basis: str
+    raters: tuple[Raters, ...] = ()
+    """By state, where a human pilot shows how people rate."""
 
     @classmethod
     def matching(
@@ -57,7 +61,7 @@ class Belief:
 
         Those who look are sharper than that mixture, or its careless people would count twice.
         """
-        rows = zip(_spreads(mean, error), seen, strict=True)
+        rows = zip(spreads_of(mean, error), seen, strict=True)
         factor, threshold = np.array([_attentive(*row, habit_sd) for row in rows]).T
         return cls(factor[:, None] * mean, factor[:, None] * error, threshold, habit_sd, basis)
 
@@ -65,7 +69,7 @@ class Belief:
     def fitted(cls, mean: Floats, error: Floats, ties: TieThresholds, basis: str) -> Self:
         """From the choice model as it was fitted to everyone."""
         threshold = np.exp(ties.log_threshold)
-        seen = [behaviour(each, threshold, ties.sd) for each in _spreads(mean, error)]
+        seen = [behaviour(each, threshold, ties.sd) for each in spreads_of(mean, error)]
         return cls.matching(mean, error, np.array(seen), ties.sd, basis)
 
     @classmethod
@@ -92,7 +96,18 @@ class Belief:
 
     @property
     def spread(self) -> float:
-        return float(_spreads(self.mean, self.error).mean())
+        return float(spreads_of(self.mean, self.error).mean())
+
+    @cached_property
+    def rating_variances(self) -> Floats:
+        """On the scale of the ratings: by image, by person, and of the rest."""
+        return np.asarray(np.mean([variances(each.sample()) for each in self.raters], axis=0))
+
+    def raters_of(self, values: Sequence[float], state: int) -> Raters:
+        """`values` are the question's, for a belief that has no raters of its own."""
+        if self.raters:
+            return self.raters[state]
+        return usual_raters(tuple(values), float(spreads_of(self.mean, self.error)[state]))
 
     def state(self, repeat: int) -> int:
         """Any first few repeats cover the states evenly."""
@@ -119,7 +134,7 @@ def behaviour(spread: float, threshold: float, habit_sd: float) -> Floats:
     return np.array([lead**2 @ _DENSITY, ties @ _DENSITY])
 
 
-def _spreads(mean: Floats, error: Floats) -> Floats:
+def spreads_of(mean: Floats, error: Floats) -> Floats:
     return np.asarray(np.sqrt(mean.var(axis=1) + (error**2).mean(axis=1)))
 
 

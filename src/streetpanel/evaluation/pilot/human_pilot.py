@@ -1,105 +1,68 @@
 """What a small human pilot shows, with all that it leaves in doubt: beliefs, design and pace."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import replace
 from itertools import combinations
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.special import softmax
 
 from streetpanel.core.answers import Answers
-from streetpanel.core.ballots import Ballots, Ratings
+from streetpanel.core.ballots import Ballots
 from streetpanel.core.responses import Responses
-from streetpanel.evaluation.pilot.beliefs import Belief, TieThresholds, behaviour
-from streetpanel.evaluation.pilot.settings import USUAL_PACE, Pace
-from streetpanel.scoring import scales
+from streetpanel.evaluation.pilot.beliefs import Belief, behaviour
+from streetpanel.evaluation.pilot.measured import STATES, MeasuredUtilities, Term, posterior_with
+from streetpanel.evaluation.pilot.settings import PEOPLE_BORROWED, USUAL_PACE, Pace
 from streetpanel.scoring.arrays import Floats, Ints
 from streetpanel.scoring.bradley_terry import fit_utilities
 from streetpanel.scoring.choice_model import draw, probabilities
-from streetpanel.scoring.mean_rating import mean_ratings
 from streetpanel.scoring.scores import Z_95
 
-_STATES = 20
-_SPREADS = np.geomspace(0.02, 8, 400)
-# A log-normal prior about the spreads of SPECS, with over twice their scatter.
-_USUAL_SPREAD, _LOG_SD = 0.8, 0.7
 _VOTES_FOR_BIAS = (10_000, 10_000, 40_000)
 _MOST_REFITS, _MOST_STRETCH = 20, 1.3
 _LONGEST_SECONDS = 60  # more is a pause
-_MOST_TRIALS, _MOST_LABELS = 1000, 11
+_MOST_TRIALS, _MOST_LABELS, _SLIDER_POINTS = 1000, 11, 101
 
 ALIKE = 0.9
 _SURELY = 0.7  # the near end of a 95% interval must reach this, so that few votes flag nothing
 _FEWEST_PHOTOS = 10
 
 
-@dataclass(frozen=True)
-class MeasuredUtilities:
-    """By image: one normal measurement of its utility. The precision is 0 if it was not shown."""
-
-    value: Floats
-    precision: Floats
-
-    def weights(self, spread: float) -> Floats:
-        """One over the variance of each value."""
-        return self.precision / (1 + spread**2 * self.precision)
-
-    @cached_property
-    def spreads(self) -> Floats:
-        """Evenly spaced quantiles of the posterior of the utilities' standard deviation."""
-        fit = [
-            -np.log1p(spread**2 * self.precision).sum() - self.weights(spread) @ self.value**2
-            for spread in _SPREADS
-        ]
-        posterior = softmax((np.array(fit) - (np.log(_SPREADS / _USUAL_SPREAD) / _LOG_SD) ** 2) / 2)
-        levels = (np.arange(_STATES) + 0.5) / _STATES
-        return np.interp(levels, np.cumsum(posterior) - posterior / 2, _SPREADS)
-
-    def posterior(self) -> tuple[Floats, Floats]:
-        """(spreads, images): each utility's posterior mean and standard deviation."""
-        variance = 1 / (self.precision + self.spreads[:, None] ** -2)
-        return variance * self.precision * self.value, np.sqrt(variance)
+class VoteFit(NamedTuple):
+    belief: Belief
+    measured: MeasuredUtilities
+    tie_shares: Floats
 
 
 def from_votes(
-    votes: Ballots, images: pd.Index, habit_sd: float, seed: int
-) -> tuple[Belief, MeasuredUtilities]:
-    """`images` are all those of the pilot, of which these votes may show only some."""
+    votes: Ballots,
+    images: pd.Index,
+    habit_sd: float,
+    seed: int,
+    terms: Sequence[Term] = (),
+    everyone: VoteFit | None = None,
+) -> VoteFit:
+    """These votes may show only some of `images`. A group's fit is shrunk towards `everyone`'s."""
     place = images.get_indexer(votes.images)
     left, right, choice = place[votes.left], place[votes.right], votes.choice
     raw, threshold = _measure(left, right, choice, len(images))
-    measured, stretch, random = raw, 1.0, np.random.default_rng(seed)
+    usual = everyone.measured.for_a_group if everyone else raw.usual
+    measured, stretch, random = replace(raw, usual=usual), 1.0, np.random.default_rng(seed)
     for answers in _VOTES_FOR_BIAS:  # the bias grows with the spread, so each pass finds more
         refits = min(answers // len(left) + 1, _MOST_REFITS)
         stretch = _stretch(left, right, measured, stretch * threshold, refits, random)
-        measured = MeasuredUtilities(stretch * raw.value, raw.precision / stretch**2)
+        measured = MeasuredUtilities(stretch * raw.value, raw.precision / stretch**2, usual)
     # That fit has one threshold for all, so it is its behaviour that carries over, not its logits.
     agreement = [behaviour(spread, stretch * threshold, 0)[0] for spread in measured.spreads]
     ties = _tie_shares(votes, seed)
+    if everyone:
+        people = [votes.person.max() + 1, PEOPLE_BORROWED]
+        ties = np.average([ties, everyone.tie_shares], axis=0, weights=people)
     seen = np.column_stack([agreement, ties])
-    basis = f"{len(votes):,} votes"
-    return Belief.matching(*measured.posterior(), seen, habit_sd, basis), measured
-
-
-def from_ratings(
-    ratings: Ratings, images: pd.Index, points: range
-) -> tuple[Belief, MeasuredUtilities]:
-    """`points` are those of the scale that they were given on."""
-    image, rating = images.get_indexer(ratings.images)[ratings.image], ratings.rating
-    means = mean_ratings(image, rating - rating.mean(), len(images))
-    value, count = np.nan_to_num(means.score), means.comparisons
-    repeats = len(rating) - np.count_nonzero(count)
-    within = np.sum((rating - rating.mean() - value[image]) ** 2) / max(repeats, 1)
-    if repeats and np.ptp(rating):
-        noise, within = _rating_noise(points), max(within, 0.01 * rating.var())
-        measured = MeasuredUtilities(value * noise / np.sqrt(within), count / noise**2)
-    else:
-        measured = MeasuredUtilities(0 * value, 0 * value)
-    mean, error = measured.posterior()
-    return Belief.fitted(mean, error, TieThresholds(), f"{len(ratings):,} ratings"), measured
+    mean, error = posterior_with(measured, terms, seed)
+    belief = Belief.matching(mean, error, seen, habit_sd, f"{len(votes):,} votes")
+    return VoteFit(belief, measured, ties)
 
 
 def _measure(left: Ints, right: Ints, choice: Ints, images: int) -> tuple[MeasuredUtilities, float]:
@@ -137,16 +100,8 @@ def _stretch(
 def _tie_shares(votes: Ballots, seed: int) -> Floats:
     """By a Bayesian bootstrap of people, since ties are their habit."""
     ties, asked = votes.ties_and_votes()
-    weights = np.random.default_rng(seed).exponential(size=(_STATES, len(asked)))
+    weights = np.random.default_rng(seed).exponential(size=(STATES, len(asked)))
     return np.asarray(weights @ ties / (weights @ asked))
-
-
-def _rating_noise(points: range) -> float:
-    """The standard deviation of the model's ratings of one image, in logits of utility."""
-    random = np.random.default_rng(0)
-    utility, leniency = random.standard_normal((2, 50_000))
-    rating = scales.ratings(utility, 1, leniency, random.random(len(utility)), points)
-    return float(np.sqrt(np.corrcoef(utility, rating)[0, 1] ** -2 - 1))
 
 
 def pace_of(pilot: Responses) -> Pace:
@@ -202,20 +157,25 @@ def question_of(answers: Answers, finishers: pd.Series) -> dict[str, Any]:
         return named | {"kind": "slider" if has_slider else "pair"}
     each = trials_each([answers], finishers)
     images_each = each and min(each, len(answers.scores))
-    return named | {"kind": "rating", "images_each": images_each, "scale": _labels(answers)}
+    rated = named | {"kind": "rating", "images_each": images_each}
+    if len(values := values_of(answers)) > _MOST_LABELS:
+        return rated
+    return rated | {"scale": [f"{value:g}" for value in values], "values": values.tolist()}
 
 
-def _labels(answers: Answers) -> list[str] | None:
-    """The points of the ratings' scale. None if it is finer than labels can be."""
+def values_of(answers: Answers) -> Floats:
+    """The points of the ratings' scale, or 101 of them if it is finer than that."""
     low, high = answers.source.scale(answers.question)
-    values = np.unique([low, high, *answers.ratings["rating"].dropna().unique()])
-    if len(values) < 2:
-        return None
-    is_short_and_whole = high - low < _MOST_LABELS and not (values % 1).any()
-    step = 1 if is_short_and_whole else np.diff(values).min()
-    if (points := round((high - low) / step) + 1) > _MOST_LABELS:
-        return None
-    return [f"{value:g}" for value in np.linspace(low, high, points)]
+    given = np.unique([low, high, *answers.ratings["rating"].dropna().unique()])
+    if len(given) < 2:
+        return np.linspace(low, low + 1, _SLIDER_POINTS)
+    is_short_and_whole = high - low < _MOST_LABELS and not (given % 1).any()
+    steps = (given - low) / (1 if is_short_and_whole else np.diff(given).min())
+    is_even = np.allclose(steps, steps.round(), atol=0.01)
+    if not is_even and len(given) <= _MOST_LABELS:
+        return given
+    points = min(round(steps[-1]) + 1, _SLIDER_POINTS) if is_even else _SLIDER_POINTS
+    return np.linspace(low, high, points).round(10)
 
 
 class SimilarQuestions(NamedTuple):

@@ -17,9 +17,13 @@ from streetpanel.errors import StreetpanelError, first_problem, suggest
 from streetpanel.scoring.methods import SCORERS
 from streetpanel.text import assignments
 
-GOALS = ("reliability", "power", "comparisons", "coverage", "choice_power")
+OF_MEANS = ("margin", "difference")
+"""Goals on the scale of the answers, which are met from below."""
+GOALS = ("reliability", "power", "comparisons", "coverage", "choice_power", *OF_MEANS)
 USUAL_CARELESS = 0.1
 """Assumed: the share of careless people behind any fitted spread, such as those of SPECS."""
+PEOPLE_BORROWED = 5
+"""Everyone's habits count as those of so many more people in a group."""
 _Listed = BeforeValidator(lambda given: [given] if isinstance(given, str) else given)
 
 
@@ -39,6 +43,7 @@ class PilotSettings(BaseModel):
     image_count: int | None = None
     goal: dict[str, float] = {}
     by: Annotated[tuple[str, ...], _Listed] = ()
+    paired: str | None = None
     method: str | None = None
     careless: float = Field(USUAL_CARELESS, ge=0, le=0.9)
     effect: float = Field(0.2, ge=0.001, le=10)  # of a stated choice's attribute, in logits
@@ -81,7 +86,9 @@ class PilotSettings(BaseModel):
                 raise ValueError(f"there is no goal '{name}'. {suggest(name, GOALS)}")
             if name == "comparisons" and target <= 0:
                 raise ValueError("give comparisons a number above 0, such as 22")
-            if name != "comparisons" and not 0.1 <= target < 1:
+            if name in OF_MEANS and target <= 0:
+                raise ValueError(f"give {name} above 0, on the scale of the answers, such as 0.1")
+            if name not in ("comparisons", *OF_MEANS) and not 0.1 <= target < 1:
                 raise ValueError(f"give {name} as a share from 0.1 to below 1, such as 0.8")
         return goal
 
@@ -100,7 +107,17 @@ class PilotSettings(BaseModel):
             raise ValueError("--platform-share is a share of the fee. Give --fee or --hourly too")
         if "coverage" in self.goal and not self.by:
             raise ValueError("Say which subgroups the coverage is for, as with --by gender")
+        if self.paired and not self.by:
+            raise ValueError("With --paired, say what differs between the photos, as --by phase")
+        if "difference" in self.goal and not self.by:
+            raise ValueError(
+                "Say between which groups or sets the difference is, as with --by gender"
+            )
         return self
+
+    @property
+    def is_for_means(self) -> bool:
+        return any(goal in self.goal for goal in OF_MEANS)
 
 
 def by_key(clauses: str | Iterable[str], example: str) -> dict[str, str]:

@@ -1,4 +1,4 @@
-"""Imagined fieldings of a design, and what they yield: reliability, coverage and power.
+"""Imagined fieldings of a design, and what they yield: reliability and coverage.
 
 A fielding is the engine's trials of one question, answered by the choice model.
 """
@@ -6,33 +6,28 @@ A fielding is the engine's trials of one question, answered by the choice model.
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import Final
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtr, ndtri
+from scipy.special import ndtr
 
 from streetpanel.core.answers import MIN_COMPARISONS, STABLE_COMPARISONS
 from streetpanel.core.ballots import Ballots, Ratings
 from streetpanel.core.estimate import Row
+from streetpanel.core.responses import ALL
+from streetpanel.evaluation.pilot.crowd import Crowd
 from streetpanel.evaluation.pilot.scenario import Scenario
 from streetpanel.evaluation.pilot.settings import USUAL_CARELESS
 from streetpanel.evaluation.subgroups import Settings
-from streetpanel.evaluation.subgroups.cases import Test, group_test
-from streetpanel.scoring import scales
 from streetpanel.scoring.arrays import Floats, Ints
 from streetpanel.scoring.bradley_terry import fit_utilities
 from streetpanel.scoring.choice_design import efficient_design, sample_sizes
-from streetpanel.scoring.choice_model import draw, own_taste, probabilities
 from streetpanel.scoring.reliability import spearman_brown
 from streetpanel.scoring.scores import ALPHA, ONE_SIDED_Z_95, Z_95, Scores
 from streetpanel.survey_engine.design import Design
 from streetpanel.survey_engine.questions import Asked, RatingQuestion
-from streetpanel.survey_engine.trials import name_key, uniform
+from streetpanel.survey_engine.trials import name_key
 
-# The share of the noise in a vote that is the person's lasting opinion of the images. From how
-# well the Berlin raters of Costa et al. (2023) agree with themselves: see benchmarks/pilot.py.
-PERSONAL_TASTE = 0.9
 # The engine refits before each adaptive round, which would make a pilot four times as slow.
 _ROUNDS_A_FIT = 4
 _SHOWINGS_KEPT = 2_000_000
@@ -40,19 +35,10 @@ _SHOWINGS_KEPT = 2_000_000
 # long survey share a few sets of trials, whose luck averages out over so many answers anyway.
 _STEPS_OF_DRAWING = 20_000_000
 
-# What is planted. Each effect has the name of the test that is meant to find it.
-NO_EFFECT: Final = "none"
-TASTE: Final = "taste"
-TIE_RATE: Final = "tie_rate"
-
 COVERAGE_COLUMNS = ["by", "group", "participants", "comparisons", "images", "share", "testable"]
-POWER_COLUMNS = ["question", "effect", "test", "power", "simulation_error", "simulations", "reason"]
 CHOICE_COLUMNS = ["question", "term", "effect", "std_error", "power", "participants_needed"]
 # A study with more answers than these gets fewer repeats.
-_ANSWERS_FOR_RELIABILITY, _ANSWERS_FOR_COVERAGE, _ANSWERS_FOR_POWER = 10_000, 2_500, 7_500
-_SHUFFLES = 99
-_REPEATS_A_REPEAT = 5  # a share needs more of them than a correlation does
-_ROUGHER = 4  # times fewer, for a design's figure that is no goal
+_ANSWERS_FOR_RELIABILITY, _ANSWERS_FOR_COVERAGE = 10_000, 2_500
 _UNDEFINED = "too few images get scores that differ from both halves"
 
 
@@ -60,21 +46,27 @@ _UNDEFINED = "too few images get scores that differ from both halves"
 class Fielding:
     answers: Ballots | Ratings
     """Of those who are not excluded."""
-    truth: Floats
-    """By image."""
+    photos: Ints
+    """By image of the answers: which of the scenario's it is."""
+    truths: Floats
+    """By quota and image."""
     like: Ints
     """By person: their row of the scenario's people."""
+    group: Ints
+    """By person: their quota."""
     mends_q: bool
 
     def scores(self, method: str, rows: Ints | slice = slice(None)) -> Scores:
         if not (part := self.answers[rows]):
-            return Scores(np.full(len(self.truth), np.nan), np.zeros(len(self.truth), np.int64))
+            return Scores(np.full(len(self.photos), np.nan), np.zeros_like(self.photos))
         if isinstance(part, Ratings):
             return part.scores()
         return part.scores(method, mend=self.mends_q)
 
 
-def simulate(scenario: Scenario, question: Asked, repeat: int, effect: str = NO_EFFECT) -> Fielding:
+def simulate(
+    scenario: Scenario, question: Asked, repeat: int, effect: str | None = None
+) -> Fielding:
     """A repeat has the same images under every design, so that designs differ by less chance."""
     seed = name_key(f"{scenario.study.seed} {question.name} {repeat}")
     crowd = Crowd(scenario, question, repeat, effect, seed)
@@ -83,13 +75,13 @@ def simulate(scenario: Scenario, question: Asked, repeat: int, effect: str = NO_
     else:
         trials = _trials(scenario, question, repeat)
         person, shown, given = crowd.take(np.arange(scenario.participants), trials)
-    images = pd.RangeIndex(scenario.images)
+    images = pd.RangeIndex(len(crowd.photos))
     answers: Ballots | Ratings
     if isinstance(question, RatingQuestion):
-        answers = Ratings(person, shown[:, 0], given.astype(float), images)
+        answers = Ratings(person, shown[:, 0], scenario.values(question)[given], images)
     else:
         answers = Ballots(person, shown[:, 0], shown[:, 1], given, images)
-    return Fielding(answers, crowd.truth, crowd.like, scenario.mends_q)
+    return Fielding(answers, crowd.photos, crowd.truths, crowd.like, crowd.group, scenario.mends_q)
 
 
 def _design(scenario: Scenario, question: Asked, repeat: int) -> Design:
@@ -97,6 +89,7 @@ def _design(scenario: Scenario, question: Asked, repeat: int) -> Design:
     alone = {
         "questions": (question.model_copy(update={"name": ""}),),
         "checks": (),
+        "pairing": scenario.study.pairing if question.table == "votes" else "random",
         "seed": name_key(f"{scenario.study.seed} {repeat}"),
     }
     return replace(scenario.design, study=scenario.study.model_copy(update=alone))
@@ -112,7 +105,7 @@ def _trials(scenario: Scenario, question: Asked, repeat: int) -> Ints:
     return shown
 
 
-def _adaptively(design: Design, crowd: "Crowd") -> list[Ints]:
+def _adaptively(design: Design, crowd: Crowd) -> list[Ints]:
     starts = [design.people_of(number)[0] for number in range(design.rounds)]
     adaptive = [first for first in starts if design.needs_standing(first)]
     batches = np.split(np.arange(design.participants), adaptive[::_ROUNDS_A_FIT])
@@ -127,87 +120,56 @@ def _adaptively(design: Design, crowd: "Crowd") -> list[Ints]:
     return so_far
 
 
-class Crowd:
-    """The true utilities and the people of one repeat."""
-
-    def __init__(
-        self, scenario: Scenario, question: Asked, repeat: int, effect: str, seed: int
-    ) -> None:
-        self._question, self._seed, self._random = question, seed, np.random.default_rng(seed)
-        belief, random = scenario.beliefs[question.name], self._random
-        people = scenario.participants
-        state = belief.state(repeat)
-        self.truth = belief.utilities(state, scenario.images, random)
-        r = scenario.planted.taste_r if effect == TASTE else 1.0
-        tie_factor = scenario.planted.tie_factor if effect == TIE_RATE else 1.0
-        apart = random.standard_normal(scenario.images)
-        own = self.truth if r == 1 else r * self.truth + own_taste(self.truth, r, apart)
-        self._utilities = np.stack([self.truth, own])
-
-        self.like = np.resize(random.permutation(len(scenario.people)), people)
-        self._planted = scenario.planted.among_people[self.like].astype(np.int64)
-        self._careless = random.random(people) < scenario.settings.careless
-        careless, attentive = scenario.excluded_share(True), scenario.excluded_share(False)
-        self._kept = random.random(people) >= np.where(self._careless, careless, attentive)
-        self._habit = random.standard_normal(people)
-        usual = scenario.study.ties * belief.threshold[state] * tie_factor**self._planted
-        self._threshold = usual * np.exp(belief.habit_sd * self._habit)
-
-    def take(self, people: Ints, trials: Ints) -> list[Ints]:
-        """Person, images and answer, for each trial of those who are not excluded."""
-        kept = self._kept[people]
-        person = np.repeat(people[kept], trials.shape[1])
-        shown = trials[kept].reshape(-1, trials.shape[2])
-        return [person, shown, self.answer(person, shown)]
-
-    def answer(self, person: Ints, shown: Ints, taste: float = PERSONAL_TASTE) -> Ints:
-        # The careless answer as if to other images, which keeps their use of ties and scales.
-        careless, seen = self._careless[person], shown.copy()
-        seen[careless] = self._random.integers(len(self.truth), size=seen[careless].shape)
-        utility = self._utilities[self._planted[person, None], seen]
-        noise = self._random.standard_normal(len(person))
-        if isinstance(self._question, RatingQuestion):  # nobody rates an image twice
-            spread, points = float(self.truth.std()), self._question.points
-            return scales.ratings(utility[:, 0], spread, self._habit[person], ndtr(noise), points)
-        # The fitted noise holds personal taste already, so taste takes a share of it and adds
-        # none: each vote keeps the choice model's chances, and one person's votes go together.
-        own = ndtri(uniform(self._seed, "taste", person[:, None] * len(self.truth) + seen))
-        noise = np.sqrt(taste / 2) * (own[:, 1] - own[:, 0]) + np.sqrt(1 - taste) * noise
-        chances = probabilities(utility[:, 0] - utility[:, 1], self._threshold[person])
-        return np.asarray(draw(chances, ndtr(noise)), np.int64)
-
-
 def reliability_of(
     scenario: Scenario, question: Asked, repeats: int, *, whole: bool = False
 ) -> Row:
-    """`low` and `high` hold the split-half r of 95% of studies.
+    """With quotas, that of the least reliable group."""
+    return weakest(reliabilities(scenario, question, repeats, whole=whole))
+
+
+def weakest(rows: Sequence[Row]) -> Row:
+    return min(rows, key=lambda row: np.nan_to_num(row["reliability"], nan=-np.inf))
+
+
+def reliabilities(
+    scenario: Scenario, question: Asked, repeats: int, *, whole: bool = False
+) -> list[Row]:
+    """A row for each quota, or one. `low` and `high` hold the split-half r of 95% of studies.
 
     `reliability_low` is one-sided: one study in twenty falls below it. The figures that need
     everyone's answers scored together are NaN without `whole`.
     """
     repeats = scenario.repeats(question, repeats, _ANSWERS_FOR_RELIABILITY)
-    method = scenario.method(question)
-    stratum = np.unique(scenario.design.strata or np.zeros(scenario.images), return_inverse=True)[1]
-    figures, random = np.full((repeats, 4), np.nan), np.random.default_rng(scenario.study.seed)
+    method, design, sizes = scenario.method(question), scenario.design, scenario.group_sizes
+    stratum = np.unique(design.strata or np.zeros(design.images), return_inverse=True)[1]
+    figures = np.full((len(sizes), repeats, 4), np.nan)
+    random = np.random.default_rng(scenario.study.seed)
     for repeat in range(repeats):
         fielding = simulate(scenario, question, repeat)
-        first = (random.permutation(scenario.participants) % 2 == 0)[fielding.answers.person]
-        halves = (fielding.scores(method, np.flatnonzero(half)).score for half in (first, ~first))
-        figures[repeat, 0] = within_strata_r(next(halves), next(halves), stratum)
-        if whole:
-            scores = fielding.scores(method)
-            figures[repeat, 1:] = (
-                within_strata_r(scores.score, fielding.truth, stratum),
-                np.percentile(scores.comparisons, 5),
-                np.mean(scores.comparisons >= STABLE_COMPARISONS),
-            )
+        for group, size in enumerate(sizes):
+            half = np.full(scenario.participants, -1)
+            half[fielding.group == group] = random.permutation(size) % 2
+            half = half[fielding.answers.person]
+            first, second = (fielding.scores(method, np.flatnonzero(half == at)) for at in (0, 1))
+            figures[group, repeat, 0] = within_strata_r(first.score, second.score, stratum)
+            if whole:
+                scores = fielding.scores(method, np.flatnonzero(half >= 0))
+                figures[group, repeat, 1:] = (
+                    within_strata_r(scores.score, fielding.truths[group], stratum),
+                    np.percentile(scores.comparisons, 5),
+                    np.mean(scores.comparisons >= STABLE_COMPARISONS),
+                )
+    return [_reliability_row(scenario, question, *each) for each in enumerate(figures)]
+
+
+def _reliability_row(scenario: Scenario, question: Asked, group: int, figures: Floats) -> Row:
     r, deviation, count = _summary(figures[:, 0])
     return {
         "question": question.name,
         "kind": question.kind,
-        "method": method,
+        "method": scenario.method(question),
         "participants": scenario.participants,
-        "comparisons": scenario.showings(question),
+        "comparisons": scenario.showings(question) * scenario.group_shares[group],
         "comparisons_low": figures[:, 2].mean(),
         "share_stable": figures[:, 3].mean(),
         "split_half_r": r,
@@ -217,9 +179,10 @@ def reliability_of(
         "reliability": spearman_brown(r),
         "reliability_low": spearman_brown(r - ONE_SIDED_Z_95 * deviation),
         "r_with_truth": _summary(figures[:, 1])[0],
-        "simulations": repeats,
+        "simulations": len(figures),
         "basis": scenario.beliefs[question.name].basis,
         "reason": _UNDEFINED if np.isnan(r) else None,
+        "group": list(scenario.quotas.beliefs)[group] if scenario.quotas else ALL,
     }
 
 
@@ -254,6 +217,7 @@ def coverage_table(scenario: Scenario) -> pd.DataFrame:
         return pd.DataFrame(columns=COVERAGE_COLUMNS)
     if scenario.study.pairing == "adaptive":  # it shows each image as often as random pairing does
         scenario = scenario.changed(pairing="random")
+    photos = scenario.design.images
     question = min(scenario.scored, key=scenario.showings)
     repeats = scenario.repeats(question, scenario.settings.repeats, _ANSWERS_FOR_COVERAGE)
     sums = {by: np.zeros((4, len(groups.categories))) for by, groups in scenario.groups.items()}
@@ -262,13 +226,13 @@ def coverage_table(scenario: Scenario) -> pd.DataFrame:
         person, image = fielding.answers.showings
         like = fielding.like[person]
         for by, groups in scenario.groups.items():
-            cells = (groups.codes[like].astype(np.int64) + 1) * scenario.images + image
-            size = (len(groups.categories) + 1) * scenario.images
-            counts = np.bincount(cells, minlength=size).reshape(-1, scenario.images)[1:]
+            cells = (groups.codes[like].astype(np.int64) + 1) * photos + image
+            size = (len(groups.categories) + 1) * photos
+            counts = np.bincount(cells, minlength=size).reshape(-1, photos)[1:]
             showings, cleared = counts.sum(axis=1), (counts >= MIN_COMPARISONS).sum(axis=1)
             people = showings / scenario.showings_each(question)
             testable = cleared >= Settings.min_images
-            sums[by] += [people, showings / scenario.images, cleared, testable]
+            sums[by] += [people, showings / photos, cleared, testable]
     tables = [
         pd.DataFrame(total.T / repeats, columns=[*COVERAGE_COLUMNS[2:5], "testable"]).assign(
             by=by, group=scenario.groups[by].categories.astype(str)
@@ -276,53 +240,7 @@ def coverage_table(scenario: Scenario) -> pd.DataFrame:
         for by, total in sums.items()
     ]
     table = pd.concat(tables, ignore_index=True)
-    return table.assign(share=table["images"] / scenario.images)[COVERAGE_COLUMNS]
-
-
-def planted_effects(scenario: Scenario) -> list[Test]:
-    """Those that the study's answers could show."""
-    if not scenario.compared:
-        return []
-    sizes: dict[Test, float] = {TASTE: scenario.planted.taste_r}
-    if scenario.study.ties:
-        sizes[TIE_RATE] = scenario.planted.tie_factor
-    return [effect for effect, size in sizes.items() if size != 1]
-
-
-def power_rows(
-    scenario: Scenario, effect: str, tests: Sequence[Test], *, rough: bool = False
-) -> list[Row]:
-    """On the question whose images differ least. A test that can't be run finds nothing."""
-    question = min(scenario.compared, key=lambda each: scenario.beliefs[each.name].spread)
-    wanted = _REPEATS_A_REPEAT * scenario.settings.repeats // (_ROUGHER if rough else 1)
-    most = scenario.repeats(question, wanted, _ANSWERS_FOR_POWER)
-    # A share near 0 or 1 is sooner as exact as one of a half would be. A goal gets all repeats.
-    enough = 0 if "power" in scenario.settings.goal and effect in tests else _error(most / 2, most)
-    outcomes, hits, method = [], np.zeros(len(tests)), scenario.method(question)
-    for repeats in range(1, most + 1):
-        fielding = simulate(scenario, question, repeats - 1, effect)
-        votes, settings = fielding.answers, Settings(shuffles=_SHUFFLES, seed=repeats)
-        assert isinstance(votes, Ballots)
-        group = scenario.planted.among_people[fielding.like].astype(np.int64)
-        outcomes.append([group_test(test, votes, group, method, settings) for test in tests])
-        hits += [each.p <= ALPHA for each in outcomes[-1]]
-        if repeats >= most / 4 and max(_error(each, repeats) for each in hits) <= enough:
-            break
-    rows = []
-    for test, found, results in zip(tests, hits, zip(*outcomes, strict=True), strict=True):
-        never_ran = all(np.isnan(each.p) for each in results)
-        figures = (found / repeats, _error(found, repeats))
-        power, error = (np.nan, np.nan) if never_ran else figures
-        cells = (question.name, effect, test, power, error, repeats)
-        reason = results[0].reason if never_ran else None
-        rows.append(dict(zip(POWER_COLUMNS, (*cells, reason), strict=True)))
-    return rows
-
-
-def _error(found: float, repeats: int) -> float:
-    """With one more success and failure, so that 0% and 100% do not look exact."""
-    smoothed = (found + 1) / (repeats + 2)
-    return float((smoothed * (1 - smoothed) / repeats) ** 0.5)
+    return table.assign(share=table["images"] / photos)[COVERAGE_COLUMNS]
 
 
 def choice_table(scenario: Scenario) -> pd.DataFrame:

@@ -1,0 +1,241 @@
+"""The recommended design as a study.toml that `serve` can field."""
+
+from __future__ import annotations
+
+import os
+import textwrap
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from math import ceil
+from pathlib import Path
+from typing import Any, NamedTuple, get_args
+
+import numpy as np
+import pandas as pd
+import tomlkit
+
+from streetpanel.core.outputs import OwnFolder
+from streetpanel.errors import StreetpanelError, some_of
+from streetpanel.evaluation.pilot.forecast import Grounds
+from streetpanel.evaluation.pilot.scenario import Scenario
+from streetpanel.files import user_path
+from streetpanel.places.photos import find_photos
+from streetpanel.specs_survey import TRAITS
+from streetpanel.survey_engine.questions import Asked, ChoiceQuestion, RatingQuestion
+from streetpanel.survey_engine.study import Topic
+from streetpanel.survey_engine.study_file import FORMAT_VERSION, validated
+from streetpanel.text import several
+from streetpanel.workflows.pilot_wording import unworded
+
+STUDY, BESIDE = "study.toml", "recommended.toml"
+_KEPT = ("pairing", "ties", "strata", "image_table", "failed_checks_allowed", "min_seconds")
+_PATHS = ("images", "image_table", "renderings", "correct", "wrong")
+_OTHERS = "None of these"
+_COMMENTS = {
+    "participants": "How many may finish.",
+    "pairing": "balanced shows every photo equally often.",
+    "images": "Paths are relative to this file. Means are valid only for photos drawn at random, "
+    "so swap none by hand.",
+    "images_each": "How many photos each person rates.",
+    "scale": "What people choose from, lowest first.",
+    "values": "What each label counts as.",
+    "fieldwork": 'Add your own title, consent and contact, as in consent = """...""".',
+    "about": "Which of SPECS's questions about oneself are asked.",
+    "where": "Anyone else is screened out.",
+    "quotas": "How many of each may finish.",
+}
+
+
+class Plan(NamedTuple):
+    study: dict[str, Any] | None
+    """The keys of a study.toml, with absolute paths. None if it can't be written."""
+    photos: pd.DataFrame
+    notes: list[str]
+    """What to edit in it, or why there is none."""
+
+
+def plan_of(grounds: Grounds, scenario: Scenario | None) -> Plan:
+    if scenario is None:
+        return Plan(None, pd.DataFrame(), [])
+    if scenario.study.needs_photos and scenario.images != len(grounds.ids):
+        cause = "For a study.toml, plan for the very photos: give their folder, and no count."
+        return Plan(None, pd.DataFrame(), [cause])
+    chosen = scenario.photos(np.random.default_rng(scenario.study.seed))
+    photos = pd.DataFrame({"image": np.array(grounds.ids, object)[chosen]}, dtype="str")
+    if (sets := scenario.sets) and sets.by:
+        photos["set"] = np.array([*sets.names, None])[sets.of_image[chosen]]
+    if missing := [image for image in photos["image"] if image not in grounds.paths]:
+        cause = (
+            f"There is no study.toml, as {len(missing):,} of the photos were not found, such as "
+            f"'{missing[0]}'. Give --images their folder, or a table with a column path."
+        )
+        return Plan(None, photos, [cause])
+    paths = [grounds.paths[image] for image in photos["image"]]
+    study, notes = scenario.study, [*grounds.to_edit]
+    if renamed := sorted({*photos["image"]} - find_photos(paths).keys()):
+        notes.append(
+            f"A survey names a photo after its file, so {some_of(renamed, 3)} will have other ids "
+            "in its answers. To keep them, name each file after its id, and plan again."
+        )
+    own = study.model_dump(mode="json", include={*_KEPT}, exclude_defaults=True)
+    settings = {
+        "version": FORMAT_VERSION,
+        "participants": scenario.participants,
+        **({"pairs_per_question": scenario.pairs} if scenario.compared else {}),
+        **(own if scenario.compared else {key: own[key] for key in _KEPT[4:] if key in own}),
+        **({"pairing": "balanced"} if scenario.rated and not scenario.compared else {}),
+        "seed": study.seed,
+        "images": list(map(str, paths)),
+        "questions": [_question(each, scenario) for each in study.questions],
+        "checks": [_question(each, scenario) for each in study.checks],
+    }
+    settings["fieldwork"] = _fieldwork(grounds, scenario, notes)
+    return Plan(_with_paths(settings, os.path.abspath), photos, notes)
+
+
+def _question(question: Asked, scenario: Scenario) -> dict[str, Any]:
+    own = question.model_dump(mode="json", exclude_defaults=True)
+    if isinstance(question, RatingQuestion):
+        own["images_each"] = scenario.trials(question)
+    if isinstance(question, ChoiceQuestion):  # TOML has no null for a level without an amount
+        own["attributes"] = {
+            name: list(levels) if None in levels.values() else levels
+            for name, levels in question.attributes.items()
+        }
+    return own if question.table == "checks" else {"kind": question.kind, **own}
+
+
+def _fieldwork(grounds: Grounds, scenario: Scenario, notes: list[str]) -> dict[str, Any]:
+    """The study's own, with screening and quotas for those whom the plan is for."""
+    study, pilot = scenario.study, grounds.pilot
+    fieldwork = study.fieldwork.model_dump(mode="json", exclude_defaults=True)
+    if pilot and "about" not in study.fieldwork.model_fields_set:
+        known = {*scenario.people, *(["personality"] if TRAITS[0] in scenario.people else [])}
+        fieldwork["about"] = [topic for topic in get_args(Topic) if topic in known]
+    listed = {
+        name: own if isinstance(own, list) else [own]
+        for name, own in study.population.where.items()
+    }
+    where = dict(grounds.who) or {name: list(map(str, own)) for name, own in listed.items()}
+    quotas: dict[str, Mapping[str, float]] = {}
+    for name, sizes in {} if scenario.quotas else study.population.quotas.items():
+        total = max(sum(sizes.values()), 1)
+        quotas[name] = {key: ceil(scenario.participants * n / total) for key, n in sizes.items()}
+    if scenario.quotas:
+        by, names = scenario.quotas.by, list(scenario.quotas.beliefs)
+        where[by], quotas[by] = names, dict(zip(names, scenario.group_sizes.tolist(), strict=True))
+    for name in where | quotas:
+        wanted = {"where": where.get(name), "quotas": quotas.get(name)}
+        for tried, key, note in _ways_to_ask(name, grounds, fieldwork):
+            for table in filter(wanted.get, wanted):
+                tried[table] = {**tried.get(table, {}), key: wanted[table]}
+            if _can_screen(tried):
+                fieldwork = tried
+                notes += several(note)
+                break
+        else:
+            notes.append(f"The survey can't screen on {name}. Choose those people as you recruit.")
+    return fieldwork
+
+
+def _ways_to_ask(
+    name: str, grounds: Grounds, fieldwork: dict[str, Any]
+) -> Iterator[tuple[dict[str, Any], str, str | None]]:
+    """The fieldwork, the attribute's name in it, and a note. First as it is asked already."""
+    yield dict(fieldwork), name, None
+    if not (pilot := grounds.pilot) or name not in pilot.attribute_names():
+        return
+    given = pd.concat([pilot.attribute(name, each) for each in (pilot.votes, pilot.ratings)])
+    options = sorted(map(str, given.dropna().unique()))
+    text = grounds.wordings.get(name)
+    note = f"For {name}, the survey offers the pilot's answers and '{_OTHERS}'. Check them."
+    if not text:
+        note += f" {unworded(name, name)}"
+    for key in (name, f"own_{name}"):
+        asked = {
+            "name": key,
+            "text": text or name,
+            "options": [*dict.fromkeys([*options, _OTHERS])],
+        }
+        about = [topic for topic in fieldwork.get("about", ()) if topic != name]
+        background = [*fieldwork.get("background", ()), asked]
+        yield {**fieldwork, "about": about, "background": background}, key, note
+
+
+def _can_screen(fieldwork: dict[str, Any]) -> bool:
+    from streetpanel.web.visits import Quotas  # slow to import
+
+    with suppress(StreetpanelError):
+        Quotas(validated({"images": "none", "participants": 1, "fieldwork": fieldwork}))
+        return True
+    return False
+
+
+def _with_paths(given: Any, change: Callable[[str], str], key: str = "") -> Any:
+    if isinstance(given, list):
+        return [_with_paths(each, change, key) for each in given]
+    if isinstance(given, dict) and key in ("", "questions", "checks"):
+        return {name: _with_paths(each, change, name) for name, each in given.items()}
+    return change(given) if key in _PATHS else given
+
+
+def as_toml(study: Mapping[str, Any], heading: Iterable[str], folder: Path) -> str:
+    def relative(path: str) -> str:
+        with suppress(ValueError):  # on another drive
+            path = os.path.relpath(Path(path).parent.resolve() / Path(path).name, folder.resolve())
+        return Path(path).as_posix()
+
+    lines = [line for text in heading for line in (*_comment(text), "")]
+    return "\n".join([*lines, *_table(_with_paths(study, relative), "")]) + "\n"
+
+
+def _comment(text: str) -> list[str]:
+    printable = "".join(each if each.isprintable() else " " for each in text)
+    return textwrap.wrap(printable, 100, initial_indent="# ", subsequent_indent="# ")
+
+
+def _table(table: Mapping[str, Any], prefix: str) -> Iterator[str]:
+    below = ("questions", "checks", "fieldwork", "background")
+    for key in sorted(table, key=below.__contains__):
+        value, comment = table[key], _comment(_COMMENTS.get(key, ""))
+        if key in below:
+            name = f"[{key}]" if isinstance(value, dict) else f"[[{prefix}{key}]]"
+            for each in [value] if isinstance(value, dict) else value:
+                yield from ("", *comment, name, *_table(each, f"{key}."))
+        elif key == "images":  # a line each. The library's own arrays are slow when they are long
+            yield from (*comment, "images = [", *(f"    {_value(each)}," for each in value), "]")
+        else:
+            yield from (*comment, f"{key} = {_value(value)}")
+
+
+def _value(value: Any) -> str:
+    if isinstance(value, dict):
+        pairs = (f"{tomlkit.key(key).as_string()} = {_value(each)}" for key, each in value.items())
+        return f"{{ {', '.join(pairs)} }}"
+    return str(tomlkit.item(value).as_string())
+
+
+class PlanFolder(OwnFolder):
+    """A study.toml that is someone's own work stays, even with `force`. The plan goes beside it."""
+
+    def __init__(
+        self,
+        out: str | Path,
+        command: str,
+        names: Sequence[str],
+        *,
+        force: bool,
+        inputs: Sequence[object],
+        record: str,
+    ) -> None:
+        path, self.plan = user_path(out), BESIDE
+        sources = [user_path(each) for each in inputs if isinstance(each, str | Path)]
+        # In a folder of photos, a study.toml would change what that folder means.
+        if path.resolve() not in map(Path.resolve, sources):
+            with suppress(StreetpanelError):
+                if (path / STUDY).exists():
+                    OwnFolder(out, command, [STUDY], force=False, inputs=inputs, record=record)
+                self.plan = STUDY
+        super().__init__(
+            out, command, [*names, self.plan], force=force, inputs=inputs, record=record
+        )

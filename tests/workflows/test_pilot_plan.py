@@ -1,0 +1,171 @@
+import json
+import re
+import tomllib
+
+import numpy as np
+import pandas as pd
+import pytest
+from PIL import Image
+from typer.testing import CliRunner
+
+import streetpanel
+from streetpanel import StreetpanelError
+from streetpanel.cli import app
+from streetpanel.survey_engine.study_file import load_study
+from tests.evaluation.pilot.raters import World
+from tests.web.people import EVERY_KIND, Person
+
+QUICK = {"repeats": 4}
+WORDING = 'Could you pass "this", \\ or\nnot?'
+
+
+@pytest.fixture
+def world(tmp_path):
+    world = World(12)
+    (folder := tmp_path / "my pictures").mkdir()
+    for at, image in enumerate(world.ids):
+        Image.new("RGB", (64, 48), (20 * at,) * 3).save(folder / f"{image}.png")
+    world.folder, world.pilot = folder, world.table(30, 12, ("cane", "scooter"))
+    return world
+
+
+def study_in(folder, name="study.toml"):
+    return tomllib.loads((folder / name).read_text())
+
+
+def test_a_plan_for_a_named_group_is_served_to_that_group_alone(world, tmp_path):
+    world.pilot.to_csv(file := tmp_path / "ratings.csv", index=False)
+    options = ["--where", "aid=Scooter", "--goal", "margin=0.1", "--labels", "No,Unsure,Yes"]
+    options += ["--question", f"passable={WORDING}", "--question", "aid=Which aid do you use?"]
+    options += ["--images", str(world.folder), "--out", str(plan := tmp_path / "plan")]
+    done = CliRunner().invoke(app, ["pilot", str(file), "--repeats", "4", *options])
+    assert done.exit_code == 0, done.output
+    result, study = streetpanel.load(plan), load_study(plan / "study.toml")
+    best = result.designs.set_index("design").loc["recommended"]
+    (question,) = study.questions
+    assert (study.participants, question.images_each) == (best["participants"], best["images_each"])
+    assert (question.text, question.values) == (WORDING, (0, 0.5, 1))
+    assert re.search(f"whose aid is scooter.* {best['answers']} answers.*not counted", repr(result))
+    assert "People would be asked" not in (plan / "study.toml").read_text()
+
+    with streetpanel.serve(plan / "study.toml", tmp_path / "field", port=0, wait=False) as serving:
+        other, person = (Person(serving.url).until("about") for _ in range(2))
+        assert "Which aid do you use?" in person.page
+        field = re.search(r'name="([^"]+)"[^>]* value="scooter"', person.page)[1]
+        other.send(**{field: "cane"})
+        person.send(**{field: "scooter"})
+        assert other.screen == "screened-out" and "Unsure" in person.until("trial").page
+        while person.screen == "trial":
+            person.send(answer="2")
+    fielded = streetpanel.read_votes(tmp_path / "field")
+    assert fielded.ratings["rating"].tolist() == [0.5] * question.images_each
+    assert set(fielded.attribute("aid", fielded.ratings)) == {"scooter"}
+    assert set(fielded.ratings["image"]) <= set(result.photos["image"])
+
+
+def test_each_group_gets_a_quota_by_its_own_noise_and_unworded_text_is_named(world, tmp_path):
+    result = streetpanel.pilot(
+        world.pilot, tmp_path / "plan", by="aid", goal="margin=0.08", images=world.folder, **QUICK
+    )
+    sizes = result.allocation.set_index("group")["participants"].to_dict()
+    assert sizes["cane"] > 1.5 * sizes["scooter"] and result.allocation["margin"].max() <= 0.08
+    assert study_in(tmp_path / "plan")["fieldwork"]["quotas"] == {"aid": sizes}
+    for said in (" ".join(result.notes), result.report.read_text()):
+        assert all(each in said for each in ("passable=TEXT", "--labels", "aid=TEXT"))
+
+
+def test_an_edited_plan_stays_and_the_new_one_goes_beside_it(world, tmp_path, capsys):
+    first = streetpanel.pilot(
+        world.pilot, plan := tmp_path / "plan", n=20, images=world.folder, **QUICK
+    )
+    first.save(plan)
+    assert not (plan / "recommended.toml").exists()
+    (plan / "study.toml").write_text(edited := (plan / "study.toml").read_text() + "# mine\n")
+    streetpanel.load(plan).save(plan, force=True)
+    assert (plan / "study.toml").read_text() == edited
+    assert "recommended.toml" in capsys.readouterr().err
+    first.save(moved := tmp_path / "far" / "away")
+    assert study_in(plan, "recommended.toml")["images"][0] == "../my pictures/p000.png"
+    assert load_study(moved / "study.toml").images[0].is_file()
+
+
+def test_a_folder_of_the_release_before_still_loads(tmp_path, monkeypatch):
+    streetpanel.pilot(12, tmp_path, n=8, questions="safe", goal="comparisons=4", **QUICK)
+    contents, record = (
+        json.loads((tmp_path / n).read_text()) for n in ("result.json", "pilot.json")
+    )
+    for name in ("study", "notes", "allocation", "photos"):
+        contents["fields" if name in contents["fields"] else "columns"].pop(name)
+    del record["sha256"]["result.json"]
+    (tmp_path / "result.json").write_text(json.dumps(contents))
+    (tmp_path / "pilot.json").write_text(json.dumps(record))
+    assert streetpanel.load(tmp_path).allocation.empty
+
+
+def test_with_a_prior_a_sample_of_each_set_is_drawn_by_the_seed(tmp_path):
+    world = World(600)
+    table = world.table(60, 10, ["scooter"], photos=np.arange(100))
+    given = {"by": "district", "images": world.images, "prior": world.prior(0.95), "repeats": 8}
+    result = streetpanel.pilot(table, tmp_path, goal="margin=0.07", seed=1, **given)
+    designs = result.designs.set_index("design")
+    saved = designs.loc["people alone", "answers"] - designs.loc["recommended", "answers"]
+    assert saved > 0 and f"saves about {saved:,}" in result.recommendation
+    chosen = pd.read_csv(tmp_path / "photos.csv").merge(world.images)
+    assert (chosen["set"] == chosen["district"]).all() and len(chosen) < 300
+    assert (
+        chosen["set"].value_counts().to_dict()
+        == result.allocation.set_index("group")["photos"].to_dict()
+    )
+    assert chosen["image"].isin(world.ids[100:]).mean() > 0.7
+    assert "no study.toml" in result.notes[0] and not (tmp_path / "study.toml").exists()
+
+
+def test_before_and_after_are_drawn_together():
+    world = World(400)
+    images = world.redesigned()
+    table = world.table(80, 10, ["scooter"], photos=np.arange(80))
+    given = {"by": "phase", "images": images, "goal": "difference=0.15", "repeats": 4}
+    paired = streetpanel.pilot(table, paired="street", **given)
+    assert set(paired.photos.merge(images)["street"].value_counts()) == {2}
+    assert "between before and after" in paired.recommendation
+    assert len(paired.photos) < 400
+
+
+def test_a_study_file_keeps_all_that_people_would_meet(photo_folder, tmp_path, fake_model):
+    (streets := tmp_path / "streets").mkdir()
+    for trees, cars in np.ndindex(2, 2):
+        name = f"{['no', 'yes'][trees]}_{['no', 'yes'][cars]}.png"
+        Image.new("RGB", (64, 48), (90 * trees, 90 * cars, 0)).save(streets / name)
+    more = '[population]\nwhere = { country = "Chile" }\n[fieldwork]\ntitle = "Ours"\n'
+    (file := tmp_path / "study.toml").write_text(
+        EVERY_KIND.replace("Where to?", "Which place looks safer?") + more
+    )
+    streetpanel.pilot(file, tmp_path, n=12, goal="comparisons=1", max_minutes=5, **QUICK)
+    own, planned = load_study(file), load_study(tmp_path / "recommended.toml")
+    assert (planned.questions, planned.checks) == (own.questions, own.checks)
+    assert (planned.fieldwork.title, planned.fieldwork.where) == ("Ours", {"country": ["Chile"]})
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"goal": "margin=5"}, "runs from 0 to 1"),
+        ({"goal": "difference=0.1"}, "between which groups"),
+        ({"goal": "margin=0.1", "by": "distrct"}, "neither the images nor the people"),
+        ({"goal": "margin=0.1", "by": ["district", "aid"]}, "one --by"),
+        ({"population": {"where": {"aid": "scoter"}}}, "Did you mean 'scooter'"),
+        ({"population": {"where": {"aids": "cane"}}}, "Did you mean 'aid'"),
+        ({"population": {"quotas": {"aid": {"cane": 1}}}}, "goes with --by aid"),
+        ({"labels": "No,Yes"}, "has the points 0, 0.5, 1"),
+        ({"by": "district", "image_count": 500}, "those very photos"),
+    ],
+)
+def test_mistakes_name_their_remedy(settings, message):
+    world = World(12)
+    with pytest.raises(StreetpanelError, match=message):
+        streetpanel.pilot(world.table(20, 12, ("cane", "scooter")), images=world.images, **settings)
+
+
+def test_votes_have_no_mean_of_all_photos():
+    with pytest.raises(StreetpanelError, match="--by district"):
+        streetpanel.pilot(40, questions="safe", goal="margin=0.5")
