@@ -171,7 +171,7 @@ def assumptions(grounds: Grounds) -> dict[str, str]:
             "Scored by their mean. People differ in leniency and in their use of the scale as the "
             "pilot's do."
             if grounds.pilot
-            else "Scored by their mean. Without a human pilot of ratings, their noise is assumed."
+            else "Scored by their mean. Their noise is assumed, unless a calibration measured it."
         )
     if scenario.rated and grounds.pilot and not grounds.pilot.knows_participants:
         said["Raters"] = "The pilot does not say who answered, so their leniency is assumed."

@@ -12,6 +12,7 @@ import pandas as pd
 
 from streetpanel.agents.hosted.costs import Budget
 from streetpanel.agents.single.persona_effects import PersonaEffects
+from streetpanel.agents.single.raters import places_on
 from streetpanel.core.responses import Responses
 from streetpanel.errors import StreetpanelError
 from streetpanel.evaluation.checks import Allows, Caveat, DataCheck
@@ -29,6 +30,7 @@ from streetpanel.places.photo_names import name_as_text
 from streetpanel.places.unusual import set_aside
 from streetpanel.report.pilot import basis_of_number, basis_of_photos
 from streetpanel.scoring.arrays import Flags, Floats
+from streetpanel.survey_engine.questions import RatingQuestion
 from streetpanel.survey_engine.study import Study
 from streetpanel.workflows.checking import checked_photos, said
 from streetpanel.workflows.pilot_answers import calibration_of, from_answers, without_photos
@@ -160,6 +162,15 @@ def _from_photos(
     for index, question in enumerate(study.questions):
         if (guess := guesses.get(question.name)) is not None:
             panel = survey.panel
+            if isinstance(question, RatingQuestion) and (scale := panel.scale(index)):
+                spread = panel.spread(index)
+                error = scale.slope * np.where(
+                    np.isnan(guess), spread, panel.error(index) or spread
+                )
+                values = np.array(question.ratings, float)[places_on(scale, question.ratings)]
+                fitted = np.array(scale.cuts), scale.leniency_sd, values
+                beliefs[question.name] = Belief.of_rated(scale.slope * guess, error, *fitted)
+                continue
             ties = _tie_habits(panel.people, panel.key(index))
             is_fitted = bool(panel.fitted_as[index])
             beliefs[question.name] = Belief.of_readings(

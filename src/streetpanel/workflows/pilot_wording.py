@@ -77,7 +77,7 @@ def worded(
 def unworded(name: str, text: str) -> str:
     return (
         f'People would be asked {"just" if text == name else "the usual wording,"} "{text}". Give '
-        f'yours with --question "{name}=TEXT", or edit its text.'
+        f'your wording with --question "{name}=TEXT", or edit its text.'
     )
 
 

@@ -10,7 +10,9 @@ import streetpanel
 from streetpanel.agents.hosted.costs import Budget
 from streetpanel.core.ballots import Ratings
 from streetpanel.evaluation.pilot.assessment import Assessment
+from streetpanel.evaluation.pilot.beliefs import Belief
 from streetpanel.evaluation.pilot.crowd import LEVEL
+from streetpanel.evaluation.pilot.raters import variances
 from streetpanel.evaluation.pilot.sets import ImageSets
 from streetpanel.evaluation.pilot.settings import PilotSettings
 from streetpanel.evaluation.pilot.simulation import simulate
@@ -158,6 +160,19 @@ def test_the_margin_of_win_rates_is_the_one_that_score_gives():
     assert [forecast.margins.mean(), forecast.reach.mean()] == pytest.approx(
         real.tolist(), rel=0.15
     )
+
+
+def test_a_calibration_to_ratings_gives_the_raters_of_a_folder():
+    random, cuts, values = np.random.default_rng(0), np.array([-0.4, 0.1]), np.array([0, 0.5, 1])
+    guess, noise = random.normal(0, 0.5, 400), random.standard_normal((500, 400))
+    felt = guess + random.normal(0, 0.3, 400) + random.normal(0, 0.6, (500, 1)) + 0.8 * noise
+    belief = Belief.of_rated(guess, np.full(400, 0.3), cuts, 0.6, values)
+    scenario = planned(World().table(20, 10), 500, {})
+    scenario = replace(scenario, images=400, beliefs={"passable": belief}).rating(400)
+    own = simulate(scenario, scenario.scored[0], 0).answers
+    table = np.zeros((500, 400))
+    table[own.person, own.image] = own.rating
+    assert variances(table) == pytest.approx(variances(values[np.digitize(felt, cuts)]), rel=0.15)
 
 
 def test_a_small_set_is_judged_whole_and_every_photo_of_a_large_one_may_be_drawn():

@@ -8,10 +8,17 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy.special import logit
 
-from streetpanel.evaluation.pilot.raters import Raters, usual_raters, variances
+from streetpanel.evaluation.pilot.raters import (
+    NOISE_SD,
+    SimulatedRaters,
+    attentive,
+    usual_raters,
+    variances,
+)
 from streetpanel.evaluation.pilot.settings import USUAL_CARELESS
 from streetpanel.scoring.arrays import Floats
 from streetpanel.scoring.choice_model import EQUAL, LEFT, RIGHT, normal_nodes, probabilities
+from streetpanel.scoring.rating_model import chances
 
 # Bare readings correlate about this much with people's true utilities, on SPECS.
 _UNFITTED_R = 0.5
@@ -50,7 +57,7 @@ class Belief:
     """(states,): of the median person."""
     habit_sd: float
     basis: str
-    raters: tuple[Raters, ...] = ()
+    raters: tuple[SimulatedRaters, ...] = ()
     """By state, where a human pilot shows how people rate."""
 
     @classmethod
@@ -94,6 +101,21 @@ class Belief:
         errors = np.where(np.isnan(guess), spread, error)
         return cls.fitted(np.nan_to_num(guess)[None], errors[None], ties, basis)
 
+    @classmethod
+    def of_rated(
+        cls, guess: Floats, error: Floats, cuts: Floats, leniency_sd: float, values: Floats
+    ) -> Self:
+        """From a calibration to people's ratings, in the unit of `scoring.rating_model`."""
+        mean, error = np.nan_to_num(guess)[None], error[None]
+        spread, noise = float(spreads_of(mean, error)[0]), np.sqrt(1 - leniency_sd**2) / NOISE_SD
+        own, leniency = attentive(spread / noise, leniency_sd / noise)
+        shares = chances(cuts, 0, np.hypot(1, spread))
+        raters = (SimulatedRaters(values, shares, own, leniency).with_cuts(),)
+        factor = own / max(spread, 1e-9)
+        return cls(
+            factor * mean, factor * error, np.zeros(1), 0, "readings calibrated to ratings", raters
+        )
+
     @property
     def spread(self) -> float:
         return float(spreads_of(self.mean, self.error).mean())
@@ -103,7 +125,7 @@ class Belief:
         """On the scale of the ratings: by image, by person, and of the rest."""
         return np.asarray(np.mean([variances(each.sample()) for each in self.raters], axis=0))
 
-    def raters_of(self, values: Sequence[float], state: int) -> Raters:
+    def raters_of(self, values: Sequence[float], state: int) -> SimulatedRaters:
         """`values` are the question's, for a belief that has no raters of its own."""
         if self.raters:
             return self.raters[state]
@@ -128,9 +150,9 @@ def behaviour(spread: float, threshold: float, habit_sd: float) -> Floats:
     """The mean product of two people's outcomes (1, 0 or -1) for an image, and the tie share."""
     habits, weights = normal_nodes(24)
     own = threshold * np.exp(habit_sd * habits)
-    chances = np.tensordot(weights, probabilities(spread * _GAPS, own[:, None]), 1)
-    lead = np.convolve(chances[:, LEFT] - chances[:, RIGHT], _DENSITY, "valid")
-    ties = np.convolve(chances[:, EQUAL], _DENSITY, "valid")
+    sides = np.tensordot(weights, probabilities(spread * _GAPS, own[:, None]), 1)
+    lead = np.convolve(sides[:, LEFT] - sides[:, RIGHT], _DENSITY, "valid")
+    ties = np.convolve(sides[:, EQUAL], _DENSITY, "valid")
     return np.array([lead**2 @ _DENSITY, ties @ _DENSITY])
 
 

@@ -8,13 +8,14 @@ from functools import cache, lru_cache
 import numpy as np
 from scipy.special import ndtri
 
+from streetpanel.evaluation.pilot.settings import USUAL_CARELESS
 from streetpanel.scoring import scales
 from streetpanel.scoring.arrays import Floats, Ints
 
 NOISE_SD = float(np.pi / np.sqrt(6))
 """Of one look at one image in the choice model, so that utilities stay in its logits."""
 USUAL_LENIENCY = 0.7  # assumed, in logits
-USUAL_TASTE_FOR_SETS = 0.15  # of the noise, as for kinds of barrier: see benchmarks/pilot.py
+USUAL_TASTE_FOR_SETS = 0.24  # of the noise, as for kinds of barrier: see benchmarks/pilot.py
 KINDS = 4
 _PEOPLE, _IMAGES = 240, 50
 _STEPS, _MOST_STRETCH = 5, 4
@@ -22,7 +23,7 @@ _HABITS = np.array([0, 0.2, 0.4, 0.6, 0.9, 1.3, 1.8, 2.5])
 
 
 @dataclass(frozen=True, eq=False)
-class Raters:
+class SimulatedRaters:
     values: Floats
     """The points of the scale."""
     shares: Floats
@@ -58,7 +59,7 @@ class Raters:
         utility, noise, leniency, habit = _standard()
         return self.values[self.point(self.spread * utility + shift + noise, leniency, habit, 1)]
 
-    def with_cuts(self) -> Raters:
+    def with_cuts(self) -> SimulatedRaters:
         """Those at which each point gets its share."""
         utility, noise, leniency, habit = _standard()
         sides = np.sign((self.values - self.values[[0, -1]].mean()).round(9))
@@ -69,7 +70,7 @@ class Raters:
         cuts = np.interp(self.shares.cumsum()[:-1], np.linspace(0, 1, len(felt)), felt)
         return replace(own, cuts=cuts)
 
-    def matched(self, spread: float, leniency_sd: float) -> Raters:
+    def matched(self, spread: float, leniency_sd: float) -> SimulatedRaters:
         """So that the ratings themselves vary so much by image and by rater, against their noise.
 
         A coarse scale adds noise of its own, so the impressions behind it must differ more.
@@ -100,13 +101,20 @@ class Raters:
 
 
 @lru_cache(64)
-def usual_raters(values: tuple[float, ...], spread: float) -> Raters:
+def usual_raters(values: tuple[float, ...], spread: float) -> SimulatedRaters:
     """Without a human pilot, they use the scale as an uncalibrated panel does."""
     utility, _, leniency, _ = _standard()
     lots = np.random.default_rng(0).random((_PEOPLE, _IMAGES))
     given = scales.ratings(spread * utility, spread, leniency, lots, range(len(values)))
     shares = np.bincount(given.ravel(), minlength=len(values)) / given.size
-    return Raters(np.array(values, float), shares, spread, USUAL_LENIENCY).with_cuts()
+    return SimulatedRaters(np.array(values, float), shares, spread, USUAL_LENIENCY).with_cuts()
+
+
+def attentive(spread: float, leniency_sd: float) -> tuple[float, float]:
+    """Those who look tell images apart better than the mixture, which holds careless people."""
+    own = spread / (1 - USUAL_CARELESS)
+    noise = np.sqrt(max(1 - (own**2 - spread**2) / NOISE_SD**2, 0.1))
+    return own / noise, leniency_sd / noise
 
 
 def extremity(ratings: Floats, values: Floats) -> Floats:
@@ -115,7 +123,7 @@ def extremity(ratings: Floats, values: Floats) -> Floats:
 
 
 def variances(sample: Floats) -> Floats:
-    """Of a `Raters.sample`: by image, by person, and of the rest."""
+    """Of a `SimulatedRaters.sample`: by image, by person, and of the rest."""
     by_image, by_person = sample.mean(axis=0).var(), sample.mean(axis=1).var()
     return np.array([by_image, by_person, sample.var() - by_image - by_person])
 

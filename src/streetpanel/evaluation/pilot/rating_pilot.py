@@ -18,8 +18,15 @@ from streetpanel.evaluation.pilot.measured import (
     Term,
     Usual,
 )
-from streetpanel.evaluation.pilot.raters import KINDS, NOISE_SD, USUAL_LENIENCY, Raters, extremity
-from streetpanel.evaluation.pilot.settings import PEOPLE_BORROWED, USUAL_CARELESS
+from streetpanel.evaluation.pilot.raters import (
+    KINDS,
+    NOISE_SD,
+    USUAL_LENIENCY,
+    SimulatedRaters,
+    attentive,
+    extremity,
+)
+from streetpanel.evaluation.pilot.settings import PEOPLE_BORROWED
 from streetpanel.scoring.arrays import Floats, Ints
 
 _LEAST_NOISE = 0.1  # of the ratings' standard deviation
@@ -75,7 +82,7 @@ def from_ratings(
 
     spreads = spreads_of(mean, error)
     shares = _shares(ratings, values, random, everyone)
-    typical = Raters(values, shares.mean(axis=0), spreads.mean(), leniency.mean())
+    typical = SimulatedRaters(values, shares.mean(axis=0), spreads.mean(), leniency.mean())
     habit_sd = typical.habit_for(_covariance(person, extremity(rating, values)))
     typical = replace(typical, habit_sd=habit_sd).matched(typical.spread, typical.leniency_sd)
     # A coarse scale hides as much of a person's taste as it does of their leniency.
@@ -88,7 +95,7 @@ def from_ratings(
         habits = np.average([habits, theirs], axis=0, weights=[len(given), PEOPLE_BORROWED])
     typical = replace(typical, **dict(zip(_HABITS, habits, strict=True)))
     raters = tuple(
-        replace(typical, shares=own).matched(*_attentive(spread, lenient))
+        replace(typical, shares=own).matched(*attentive(spread, lenient))
         for own, spread, lenient in zip(shares, spreads, leniency, strict=True)
     )
     factor = np.array([[each.spread] for each in raters]) / spreads[:, None]
@@ -100,13 +107,6 @@ def from_ratings(
 
 def _means(level: Ints, values: Floats, counts: Ints) -> Floats:
     return np.asarray(np.bincount(level, values, len(counts)) / counts.clip(1))
-
-
-def _attentive(spread: float, leniency_sd: float) -> tuple[float, float]:
-    """Those who look tell images apart better than the mixture, which holds careless people."""
-    own = spread / (1 - USUAL_CARELESS)
-    noise = np.sqrt(max(1 - (own**2 - spread**2) / NOISE_SD**2, 0.1))
-    return own / noise, leniency_sd / noise
 
 
 def _shares(
@@ -145,7 +145,7 @@ def _taste_for(sets: Ints, person: Ints, values: Floats) -> float:
     return float(within[0] / within[1] - between[0] / between[1])
 
 
-def _taste(person: Ints, image: Ints, residual: Floats, typical: Raters) -> float:
+def _taste(person: Ints, image: Ints, residual: Floats, typical: SimulatedRaters) -> float:
     """Those who depart from everyone on one image do so on others like it, which costs power.
 
     That is measured as the mean squared correlation of two images' residuals, less what the scale
