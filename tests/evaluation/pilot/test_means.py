@@ -164,15 +164,18 @@ def test_the_margin_of_win_rates_is_the_one_that_score_gives():
 
 def test_a_calibration_to_ratings_gives_the_raters_of_a_folder():
     random, cuts, values = np.random.default_rng(0), np.array([-0.4, 0.1]), np.array([0, 0.5, 1])
-    guess, noise = random.normal(0, 0.5, 400), random.standard_normal((500, 400))
-    felt = guess + random.normal(0, 0.3, 400) + random.normal(0, 0.6, (500, 1)) + 0.8 * noise
-    belief = Belief.of_rated(guess, np.full(400, 0.3), cuts, 0.6, values)
-    scenario = planned(World().table(20, 10), 500, {})
-    scenario = replace(scenario, images=400, beliefs={"passable": belief}).rating(400)
-    own = simulate(scenario, scenario.scored[0], 0).answers
-    table = np.zeros((500, 400))
-    table[own.person, own.image] = own.rating
-    assert variances(table) == pytest.approx(variances(values[np.digitize(felt, cuts)]), rel=0.15)
+    guess = random.normal(0, 0.5, 100)
+    belief = Belief.of_rated(guess, np.full(100, 0.3), cuts, 0.6, values)
+    scenario = planned(World().table(20, 10), 300, {})
+    scenario = replace(scenario, images=100, beliefs={"passable": belief}).rating(100)
+    simulated, real, table = [], [], np.zeros((300, 100))
+    for repeat in range(20):
+        own = simulate(scenario, scenario.scored[0], repeat).answers
+        table[own.person, own.image] = own.rating
+        felt = random.normal(guess, 0.3) + random.normal(0, 0.6, (300, 1))
+        simulated.append(variances(table))
+        real.append(variances(values[np.digitize(random.normal(felt, 0.8), cuts)]))
+    assert np.mean(simulated, axis=0) == pytest.approx(np.mean(real, axis=0), rel=0.08)
 
 
 def test_a_small_set_is_judged_whole_and_every_photo_of_a_large_one_may_be_drawn():
