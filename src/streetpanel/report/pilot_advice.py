@@ -164,7 +164,8 @@ def _details(scenario: Scenario, best: Row, allocation: pd.DataFrame) -> Iterato
 
     def listed(counts: Mapping[Any, Any]) -> str:
         if len(counts) > _MOST_LISTED:
-            return f"from {min(counts.values()):,} to {max(counts.values()):,} each"
+            low, high = min(counts.values()), max(counts.values())
+            return f"{low:,} each" if low == high else f"from {low:,} to {high:,} each"
         return all_of([f"{count:,} for {name}" for name, count in counts.items()])
 
     sets, each = scenario.image_sets, allocation.set_index("group") if len(allocation) else None

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -129,17 +130,15 @@ def paths_of(pilot: Responses, ids: pd.Index, given: Mapping[str, Any]) -> dict[
     """From the column `path`, a --prior of photos, or a folder of them beside the tables."""
     from streetpanel.workflows.score_sets import all_photos
 
-    listed = all_photos(pilot, given.get("images"), None) if len(ids) else pd.DataFrame()
+    listed = all_photos(pilot, given.get("images"), None)
     known = listed.get("path", pd.Series(dtype=object)).dropna()
     paths = {image: Path(path) for image, path in known.items() if Path(path).is_file()}
     named = [given.get(key) for key in ("prior", "images", "source")]
     for place in (user_path(each) for each in named if isinstance(each, str | Path)):
         folders = [place] if place.is_dir() else [place.with_name(n) for n in _USUAL_FOLDERS]
         for folder in filter(Path.is_dir, folders):
-            if (
-                not ids.isin(list(paths)).all()
-                and ids.isin(list(own := find_photos([folder]))).all()
-            ):
-                say(f"Taking the photos in {folder} as those of {pilot.name}.")
-                paths = own | paths
+            with suppress(StreetpanelError):  # that folder may have nothing to do with the pilot
+                if {*ids} - paths.keys() and {*ids} <= (own := find_photos([folder])).keys():
+                    say(f"Taking the photos in {folder} as those of {pilot.name}.")
+                    paths = own | paths
     return {str(image): path for image, path in paths.items()}

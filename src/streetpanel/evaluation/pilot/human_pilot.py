@@ -155,7 +155,9 @@ def question_of(answers: Answers, finishers: pd.Series) -> dict[str, Any]:
     if answers.ballots:
         has_slider = "slider" in answers.votes and answers.votes["slider"].count()
         return named | {"kind": "slider" if has_slider else "pair"}
-    each = trials_each([answers], finishers)
+    # Someone who answered in two roles met the same images twice.
+    once = replace(answers, ratings=answers.ratings.drop_duplicates(["participant", "image"]))
+    each = trials_each([once], finishers)
     images_each = each and min(each, len(answers.scores))
     rated = named | {"kind": "rating", "images_each": images_each}
     if len(values := values_of(answers)) > _MOST_LABELS:
