@@ -88,6 +88,7 @@ def score(
         participants=participants,
         images=images,
         census=census,
+        by=by,
     )
     if by:
         from streetpanel.workflows.score_sets import score_sets

@@ -333,7 +333,7 @@ def assumptions(evidence: Evidence) -> str:
         )
     if made.fitted_to and "ratings" in bases:
         said.append(
-            "The ratings' place on the scale, their spread and the raters' leniency are assumed, "
+            "The ratings' place on the scale, their spread and the raters' leniency were put in, "
             "so a match there is no test."
         )
     if fitted := [each.question for each in answers if each.question in made.absolute]:

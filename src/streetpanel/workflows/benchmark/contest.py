@@ -214,6 +214,7 @@ def benchmark(
         key=key,
         keep=keep,
         participants=participants,
+        by=by,
         images=images,
     )
     groupings = _groupings(humans, by)
