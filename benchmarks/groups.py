@@ -44,6 +44,10 @@ def with_shuffled_aids(ratings: pd.DataFrame, random: np.random.Generator) -> pd
     return ratings.assign(**{AID: random.permutation(aids)[block]})
 
 
+def has_effects(file: Path) -> bool:
+    return bool(json.loads(file.read_text())["attributes"][AID]["effects"])
+
+
 def predictions(humans: streetpanel.Responses, file: Path, seed: int) -> pd.DataFrame:
     """For every rating and each persona, by a fit that saw neither its photo nor its rater."""
     ratings, random = humans.ratings, np.random.default_rng(seed)
@@ -57,7 +61,7 @@ def predictions(humans: streetpanel.Responses, file: Path, seed: int) -> pd.Data
         own = ratings[(photo_fold == photos) & (person_fold == people)].reset_index(names="row")
         images = [paths[image] for image in own["image"].unique()]
         for aid in (*ratings[AID].unique(), "none"):
-            where = {} if aid == "none" else {"where": {AID: aid}}
+            where = {} if aid == "none" or not has_effects(file) else {"where": {AID: aid}}
             rated = streetpanel.rate(
                 PHOTOS, images=images, calibration=file, population=where, n=200, **ASKED
             )
@@ -80,6 +84,8 @@ def of_split(seed: int) -> Rows:
     with TemporaryDirectory() as scratch:
         every = predictions(humans, Path(scratch) / "fit.json", seed)
     own = every[every["persona"] == every[AID]]
+    alike = every.groupby("row")["score"].nunique() == 1
+    yield "share of the ratings whose fit found no effect", "", alike.mean()
     means = own.groupby(AID)[["rating", "score"]].mean()
     for aid, (people, panel) in means.iterrows():
         yield f"mean of {aid}, where people's is {people:.3f}", "within 0.04", panel
@@ -119,7 +125,7 @@ def shuffled() -> Rows:
         for _ in range(SHUFFLES):
             mixed = replace(humans, ratings=with_shuffled_aids(humans.ratings, random))
             streetpanel.calibrate(PHOTOS, against=mixed, by=AID, out=file, **ASKED)
-            fitted += bool(json.loads(file.read_text())["attributes"][AID]["effects"])
+            fitted += has_effects(file)
     yield f"of {SHUFFLES} shuffles of the aids, those that get any effect", "about 1%", fitted
 
 
