@@ -10,10 +10,12 @@ import pytest
 
 import streetpanel
 from streetpanel.places.scenes import draw, varied_scenes
+from tests.calibrating import world
 from tests.provider import Provider
 from tests.web.people import Person, filled_in
 
 PHOTOS, PEOPLE, VISITORS = 12, 30, 10
+SCOOTER = "Mobility scooter"
 
 
 @pytest.fixture(scope="session")
@@ -39,6 +41,13 @@ def material(tmp_path_factory):
         "choice": np.select([lead > 0.5, lead < -0.5], ["left", "right"], "equal"),
     }
     pd.DataFrame(votes).to_csv(folder / "votes.csv", index=False)
+    worth = pd.Series((light - light.mean()) / light.std(), map(str, range(PHOTOS)))
+    ratings = world.rate(lambda person: worth + person % 2, 2 * PEOPLE, leniency=0.2)
+    is_cane = ratings["participant"].str.strip("p").astype(int) % 2 == 1
+    ratings.insert(1, "mobility_aid", np.where(is_cane, "Walking cane", SCOOTER))
+    ratings.assign(question="passable").to_csv(folder / "ratings.csv", index=False)
+    barriers = {"image": range(PHOTOS), "barrier": ["kerb", "pole"] * (PHOTOS // 2)}
+    pd.DataFrame(barriers).to_csv(folder / "images.csv", index=False)
     return folder
 
 
@@ -65,5 +74,9 @@ def desk(material, tmp_path, monkeypatch, fake_model):
 
 def visit(url, number):
     person, rng = Person(url, gender=("female", "male")[number % 2]), random.Random(number)
-    while person.screen != "finished":
-        assert person.send(filled_in(person.page, rng.choice)) == 200
+
+    def choose(options):
+        return SCOOTER if SCOOTER in options and number % 2 else rng.choice(options)
+
+    while person.screen not in ("finished", "screened-out"):
+        assert person.send(filled_in(person.page, choose)) == 200

@@ -8,7 +8,7 @@ import pandas as pd
 from typer.testing import CliRunner
 
 from streetpanel.cli import app
-from tests.manual.conftest import VISITORS
+from tests.manual.conftest import SCOOTER, VISITORS
 from tests.manual.pages import ROOT, fences, shell_lines
 
 
@@ -53,3 +53,19 @@ def test_field_study(desk):
     assert scores["score"].between(0, 10).any() and not scores["synthetic"].any()
     assert set(pd.read_csv("groups.csv")["by"]) == {"gender"}
     assert (desk / "analysis/report.html").is_file()
+
+
+def test_groups(desk):
+    assert "Effects fitted: level" in follow("groups.md")
+    assert pd.read_csv("groups.csv")["level_p"].item() < 0.001
+    people = pd.read_csv("ratings.csv").groupby("mobility_aid")["rating"].mean()
+    assert abs(pd.read_csv("scooter.csv")["score"].mean() - people[SCOOTER]) < 0.04
+    panel = pd.read_csv("panel/ratings.csv").merge(
+        pd.read_csv("panel/participants.csv"), on="participant"
+    )
+    assert (panel.groupby("mobility_aid")["rating"].mean() - people).abs().max() < 0.04
+    assert pd.read_csv("barriers.csv")["low"].count() == 3
+    recruited = pd.read_csv("field/participants.csv")["mobility_aid"]
+    assert set(recruited) == {SCOOTER} and VISITORS // 2 <= len(recruited) < VISITORS
+    follow_up = pd.read_csv("follow-up.csv").iloc[0]
+    assert 0 <= follow_up["low"] < follow_up["score"] < follow_up["high"] <= 1

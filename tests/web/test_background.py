@@ -189,13 +189,16 @@ def test_through_qualtrics(photo_folder, tmp_path, capsys, in_numbers):
     assert imported(aids)["ratings"]["rating"].tolist() == [1, 2, 3]
 
 
-def test_listed_files_keep_the_ids_of_their_folder(tmp_path):
+def test_selected_photos_keep_the_ids_of_their_folder(tmp_path):
     for name in ("north/1.jpg", "north/2.jpg", "north/2.png", "south/3.jpg", "east/old/1.jpg"):
         (file := tmp_path / "city" / name).parent.mkdir(parents=True, exist_ok=True)
         file.touch()
-    listed = ["../city/north/1.jpg", "../city/north/2.png", "../city/south/3.jpg"]
     (tmp_path / "plan").mkdir()
-    (tmp_path / "plan/study.toml").write_text(f"images = {json.dumps(listed)}")
-    found = find_photos(load_study(tmp_path / "plan").images)
+    keys = 'images = "../city"\nimage_ids = ["north/1", "2.png", "3"]'
+    (tmp_path / "plan/study.toml").write_text(keys)
+    study = load_study(tmp_path / "plan")
+    found = find_photos(study.images, study.image_ids)
+    with pytest.raises(StreetpanelError, match="image_ids has 1, which no photo has"):
+        find_photos(study.images, ["1"])
     assert list(found) == ["2.png", "3", "north/1"]
     assert found.items() <= find_photos([tmp_path / "city"]).items()

@@ -11,7 +11,9 @@ from typer.testing import CliRunner
 import streetpanel
 from streetpanel import StreetpanelError
 from streetpanel.cli import app
+from streetpanel.places.photos import find_photos
 from streetpanel.survey_engine.study_file import load_study
+from streetpanel.workflows.pilot_plan import _shown, as_toml
 from tests.evaluation.pilot.raters import World
 from tests.web.people import EVERY_KIND, Person
 
@@ -169,3 +171,14 @@ def test_mistakes_name_their_remedy(settings, message):
 def test_votes_have_no_mean_of_all_photos():
     with pytest.raises(StreetpanelError, match="--by district"):
         streetpanel.pilot(40, questions="safe", goal="margin=0.5")
+
+
+def test_chosen_photos_keep_their_ids_where_folders_repeat_a_name(tmp_path):
+    for name in ("north/1.png", "north/2.png", "south/1.png"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).touch()
+    paths, chosen = find_photos([tmp_path]), ["2", "north/1"]
+    keys, renamed = _shown(chosen, paths)
+    (tmp_path / "study.toml").write_text(as_toml(keys, [], tmp_path))
+    study = load_study(tmp_path / "study.toml")
+    assert list(find_photos(study.images, study.image_ids)) == chosen and not renamed

@@ -3,9 +3,8 @@
 import io
 import os
 import threading
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice, repeat
@@ -15,11 +14,11 @@ from typing import Any, NamedTuple
 from PIL import Image, UnidentifiedImageError
 
 from streetpanel.cache import fingerprint, shelf
-from streetpanel.errors import StreetpanelError, some_of
+from streetpanel.errors import StreetpanelError, some_of, suggest
 from streetpanel.messages import progress, say, warn
 from streetpanel.places import panoramas
 from streetpanel.places.image_files import content_hash, decoded, in_srgb, is_photo, looks_whole
-from streetpanel.places.photo_names import by_id, name_as_text
+from streetpanel.places.photo_names import by_id
 
 LONGEST_SIDE = 768
 _SYSTEM_FOLDERS = frozenset({"__MACOSX", "@eaDir", "$RECYCLE.BIN"})
@@ -197,8 +196,11 @@ def as_begun(photos: Sequence[Photo], stored: Mapping[str, str]) -> list[Photo]:
     return kept
 
 
-def find_photos(sources: Sequence[Path]) -> dict[str, Path]:
-    """The image files in these folders and files, by id, in the order of their ids."""
+def find_photos(sources: Sequence[Path], only: Collection[str] = ()) -> dict[str, Path]:
+    """The image files in these folders and files, by id, in the order of their ids.
+
+    An id depends on the files around it, so a selection by `only` keeps those of the whole.
+    """
     paths = set()
     for source in sources:
         if source.is_dir():
@@ -207,23 +209,12 @@ def find_photos(sources: Sequence[Path]) -> dict[str, Path]:
             paths.add(Path(os.path.abspath(source)))  # noqa: PTH100
         else:
             raise StreetpanelError(f"{source} does not exist. Give a folder of images.")
-    others = set() if any(map(Path.is_dir, sources)) else _namesakes(paths)
-    named = by_id(sorted(paths | others)).items()
-    return dict(sorted((image, path) for image, path in named if path in paths))
-
-
-def _namesakes(files: set[Path]) -> set[Path]:
-    """In the folder that holds them all, so that a selection keeps the ids which it has there."""
-
-    def stem(path: Path) -> str:
-        return name_as_text(path.name).partition(".")[0]
-
-    with suppress(OSError, ValueError):  # then there is no folder that could be read as a whole
-        folder = Path(os.path.commonpath(list(files)))
-        if folder.is_dir() and not Path.home().is_relative_to(folder):
-            stems = set(map(stem, files))
-            return {path for path in _image_files(folder) if stem(path) in stems}
-    return set()
+    found = by_id(sorted(paths))
+    if absent := [image for image in only if image not in found]:
+        raise StreetpanelError(
+            f"image_ids has {some_of(absent)}, which no photo has. {suggest(absent[0], found)}"
+        )
+    return {image: found[image] for image in sorted({*only} or found)}
 
 
 def load_photos(

@@ -153,6 +153,7 @@ class Study(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     images: Annotated[tuple[Path, ...], _Listed] = ()
+    image_ids: Annotated[tuple[Text, ...], _Listed] = ()  # if only these are shown
     questions: Annotated[tuple[Question, ...], _Listed, Field(min_length=1, max_length=200)] = (
         Field(default_factory=lambda: tuple(map(PairQuestion.model_validate, SPECS_QUESTIONS)))
     )

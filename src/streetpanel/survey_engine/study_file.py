@@ -29,7 +29,7 @@ MAX_FILE_BYTES = 20 * 1024**2
 _PATHS = ("images", "image_table", "renderings", "correct", "wrong", "prompts", "calibration")
 READ_IMAGES_ALONE = ("rate", "pilot")
 _OF_TRIALS = ("pairs_per_question", "pairing", "strata", "image_table", "checks")
-_OF_THE_SURVEY = {"images", "questions", "participants", "ties", "seed", *_OF_TRIALS}
+_OF_THE_SURVEY = {"images", "image_ids", "questions", "participants", "ties", "seed", *_OF_TRIALS}
 _OF_MODELS = Study.model_fields.keys() - _OF_THE_SURVEY - {*EXCLUSION_SETTINGS, "fieldwork"}
 UNUSED_BY = {
     "run": {"fieldwork"},

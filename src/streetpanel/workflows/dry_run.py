@@ -34,6 +34,7 @@ def dry_run(
     pairing: str | None = None,
     strata: str | None = None,
     image_table: str | Path | None = None,
+    image_ids: Sequence[str] | None = None,
     checks: Checks | None = None,
     failed_checks_allowed: int | None = None,
     min_seconds: float | None = None,

@@ -1,5 +1,6 @@
 """`export-qualtrics`: a study's trials as Loop & Merge tables, with a survey to import."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from math import ceil
 from pathlib import Path
@@ -41,6 +42,7 @@ def export_qualtrics(
     pairing: str | None = None,
     strata: str | None = None,
     image_table: str | Path | None = None,
+    image_ids: Sequence[str] | None = None,
     checks: Checks | None = None,
     failed_checks_allowed: int | None = None,
     min_seconds: float | None = None,

@@ -82,7 +82,7 @@ def judged_photos(
     answers = answers_of(humans)
     scored = {name: judged_images(each) for name, each in answers.items()}
     questions = _shared_questions(study, humans, list(scored))
-    paths = find_photos(from_hub or study.images)
+    paths = find_photos(from_hub or study.images, study.image_ids)
     everything = pd.Series(np.concatenate([scored[name] for name in questions.values()]))
     photos = pd.DataFrame({"image": list(paths), "path": list(paths.values())})
     matched_by, names = image_names(Responses(name="", images=photos), humans)
@@ -112,6 +112,7 @@ def judged_photos(
     by_path = {paths[photo]: name for photo, name in names.items()}
     kept = {
         "images": tuple(by_path),
+        "image_ids": (),
         "questions": tuple(question for question in study.questions if question.name in questions),
         **_PLAIN_DESIGN,
     }

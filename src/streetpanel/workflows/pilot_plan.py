@@ -70,9 +70,9 @@ def plan_of(grounds: Grounds, scenario: Scenario | None) -> Plan:
             f"'{missing[0]}'. Give --images their folder, or a table with a column path."
         )
         return Plan(None, photos, [cause])
-    paths = [grounds.paths[image] for image in photos["image"]]
+    shown, renamed = _shown(list(photos["image"]), grounds.paths)
     study, notes = scenario.study, [*grounds.to_edit]
-    if renamed := sorted({*photos["image"]} - find_photos(paths).keys()):
+    if renamed:
         notes.append(
             f"A survey names a photo after its file, so {some_of(renamed, 3)} will have other ids "
             "in its answers. To keep them, name each file after its id, and plan again."
@@ -85,12 +85,23 @@ def plan_of(grounds: Grounds, scenario: Scenario | None) -> Plan:
         **(own if scenario.compared else {key: own[key] for key in _KEPT[4:] if key in own}),
         **({"pairing": "balanced"} if scenario.rated and not scenario.compared else {}),
         "seed": study.seed,
-        "images": list(map(str, paths)),
+        **shown,
         "questions": [_question(each, scenario) for each in study.questions],
         "checks": [_question(each, scenario) for each in study.checks],
     }
     settings["fieldwork"] = _fieldwork(grounds, scenario, notes)
     return Plan(_with_paths(settings, os.path.abspath), photos, notes)
+
+
+def _shown(ids: list[str], paths: Mapping[str, Path]) -> tuple[dict[str, list[str]], list[str]]:
+    """The study's keys for these photos, and those whose ids it can't keep."""
+    files = [paths[image] for image in ids]
+    if renamed := sorted({*ids} - find_photos(files).keys()):
+        # As with north/1 and south/1, where one of them alone would be called 1.
+        folder = Path(os.path.commonpath([path.absolute().parent for path in paths.values()]))
+        if {*ids} <= find_photos([folder]).keys():
+            return {"images": [str(folder)], "image_ids": ids}, []
+    return {"images": list(map(str, files))}, renamed
 
 
 def _question(question: Asked, scenario: Scenario) -> dict[str, Any]:
@@ -202,8 +213,8 @@ def _table(table: Mapping[str, Any], prefix: str) -> Iterator[str]:
             name = f"[{key}]" if isinstance(value, dict) else f"[[{prefix}{key}]]"
             for each in [value] if isinstance(value, dict) else value:
                 yield from ("", *comment, name, *_table(each, f"{key}."))
-        elif key == "images":  # a line each. The library's own arrays are slow when they are long
-            yield from (*comment, "images = [", *(f"    {_value(each)}," for each in value), "]")
+        elif key in ("images", "image_ids"):  # the library's own arrays are slow when they are long
+            yield from (*comment, f"{key} = [", *(f"    {_value(each)}," for each in value), "]")
         else:
             yield from (*comment, f"{key} = {_value(value)}")
 

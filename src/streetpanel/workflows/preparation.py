@@ -55,6 +55,7 @@ _FREE_TO_CHANGE: dict[str, Any] = {
     "fieldwork": True,
     "image_table": True,
     "images": True,
+    "image_ids": True,
     "prompts": True,
     "calibration": True,
     "teacher_photos": True,  # until the first answer, which `teaching` sees to
@@ -185,7 +186,7 @@ def prepare_study(
     study: Study, controls: Controls, executor: Executor | None = None, fewest_photos: int = 2
 ) -> Survey:
     """`executor` is who will do the work, if any is to be done now."""
-    paths = find_photos(study.images) if study.needs_photos else {}
+    paths = find_photos(study.images, study.image_ids) if study.needs_photos else {}
     if study.needs_photos and len(paths) < fewest_photos:
         raise StreetpanelError(
             f"{', '.join(map(str, study.images))} has {'one image' if paths else 'no images'}, and "

@@ -85,7 +85,7 @@ def _of_photos(source: Path, images: pd.Index, questions: Sequence[str]) -> Feat
     settings = {} if study_file_at(source) else {"questions": _known(questions)}
     study, controls = study_and_controls(source, None, settings, "rate")
     # Reading takes minutes, so see first that it can be of use.
-    ids = pd.DataFrame({"image": list(find_photos(study.images))}, dtype="str")
+    ids = pd.DataFrame({"image": list(find_photos(study.images, study.image_ids))}, dtype="str")
     ids = id_column(ids, images.tolist(), str(source)).set_axis(ids["image"])
     survey = prepare_study(study, controls, fewest_photos=1)
     rated = rate_prepared(survey)

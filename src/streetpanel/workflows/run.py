@@ -77,6 +77,7 @@ def run(
     pairing: str | None = None,
     strata: str | None = None,
     image_table: str | Path | None = None,
+    image_ids: Sequence[str] | None = None,
     checks: Checks | None = None,
     failed_checks_allowed: int | None = None,
     min_seconds: float | None = None,
@@ -123,10 +124,11 @@ def run(
     `n` to `reply_tokens` are the keys of study.toml, where `n` is `participants` and `elicitation`
     is `method`. One that is given overrides the file, and a table is a dictionary.
 
-    - The survey: `images` and `questions`; `pairs_per_question` for each person; whether `ties`
-      are offered; `pairing` (random, balanced or adaptive), within `strata` ("folders", or a
-      column of `image_table`); attention `checks`; who is excluded, by `failed_checks_allowed`
-      and `min_seconds`; and the `seed`. `fieldwork` is for `serve`, and is not used.
+    - The survey: `images`, or those with `image_ids`, and `questions`; `pairs_per_question` for
+      each person; whether `ties` are offered; `pairing` (random, balanced or adaptive), within
+      `strata` ("folders", or a column of `image_table`); attention `checks`; who is excluded, by
+      `failed_checks_allowed` and `min_seconds`; and the `seed`. `fieldwork` is for `serve`, and is
+      not used.
     - The panel: its `population`; how much of a `persona` counts (full, demographics, personality
       or none); and an effect to `plant`.
     - The `model`: a name, a LangChain chat model, or an object with a method `complete(request)`.

@@ -6,7 +6,7 @@ import ipaddress
 import signal
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -136,6 +136,7 @@ def serve(
     pairing: str | None = None,
     strata: str | None = None,
     image_table: str | Path | None = None,
+    image_ids: Sequence[str] | None = None,
     checks: Checks | None = None,
     failed_checks_allowed: int | None = None,
     min_seconds: float | None = None,
