@@ -1,6 +1,7 @@
 """A newcomer's folder, with stand-ins for the photos, the models and the people."""
 
 import random
+import re
 import shutil
 from functools import partial
 
@@ -74,9 +75,8 @@ def desk(material, tmp_path, monkeypatch, fake_model):
 
 def visit(url, number):
     person, rng = Person(url, gender=("female", "male")[number % 2]), random.Random(number)
-
-    def choose(options):
-        return SCOOTER if SCOOTER in options and number % 2 else rng.choice(options)
-
     while person.screen not in ("finished", "screened-out"):
-        assert person.send(filled_in(person.page, choose)) == 200
+        form = filled_in(person.page, rng.choice)
+        if aid := re.search(f'name="([^"]+)"[^>]* value="{SCOOTER}"', person.page):
+            form[aid[1]] = SCOOTER if number % 3 else "Walking cane"
+        assert person.send(form) == 200

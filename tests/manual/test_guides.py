@@ -66,6 +66,6 @@ def test_groups(desk):
     assert (panel.groupby("mobility_aid")["rating"].mean() - people).abs().max() < 0.04
     assert pd.read_csv("barriers.csv")["low"].count() == 3
     recruited = pd.read_csv("field/participants.csv")["mobility_aid"]
-    assert set(recruited) == {SCOOTER} and VISITORS // 2 <= len(recruited) < VISITORS
+    assert set(recruited) == {SCOOTER} and len(recruited) == 6
     follow_up = pd.read_csv("follow-up.csv").iloc[0]
     assert 0 <= follow_up["low"] < follow_up["score"] < follow_up["high"] <= 1

@@ -100,8 +100,8 @@ def test_the_last_place_goes_to_one_person(serve):
 
 
 def test_quotas_by_attribute(serve):
-    quotas = {"gender": {"women": 0}}
-    with pytest.raises(StreetpanelError, match="nobody can answer 'women'"):
+    quotas = {"gender": {"wimmen": 0}}
+    with pytest.raises(StreetpanelError, match="nobody can answer 'wimmen'"):
         serve(quotas=quotas)
     with pytest.raises(StreetpanelError, match="'gender' is not asked"):
         serve(quotas=quotas, about=["country"])

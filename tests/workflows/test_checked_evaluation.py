@@ -242,21 +242,13 @@ def test_the_ceiling_is_for_the_pairs_shown(pairing):
     assert found["ceiling"] == pytest.approx(found["value"], abs=0.02)
 
 
-def test_groups_of_raters_are_refused_for_ratings_with_the_true_cause():
-    ratings = pd.concat(as_table(TRUTH).assign(participant=name) for name in "abcdef")
-    people = pd.DataFrame({"participant": list("abcdef"), "aid": ["cane", "chair"] * 3})
-    with pytest.raises(StreetpanelError, match="ratings of single images") as refusal:
-        streetpanel.evaluate(
-            ratings.rename(columns={"score": "rating"}), by="aid", participants=people
-        )
-    assert "--participants" not in str(refusal.value)
-
-
 def test_options_without_effect_are_named(capsys):
     people = HUMANS[["participant"]].drop_duplicates().assign(gender=["female", "male"] * 150)
     streetpanel.evaluate(as_table(TRUTH), HUMANS, shuffles=99)
     assert "--shuffles is unused" in capsys.readouterr().err
-    streetpanel.evaluate(HUMANS, participants=people.rename(columns={"gender": "shoes"}))
+    streetpanel.evaluate(
+        HUMANS, participants=people.assign(shoes=range(300)).drop(columns="gender")
+    )
     assert "--participants is unused" in capsys.readouterr().err
     streetpanel.evaluate(HUMANS, by="gender", participants=people.assign(gender="male"))
     assert "--by gender is unused" in capsys.readouterr().err

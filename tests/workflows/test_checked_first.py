@@ -193,7 +193,7 @@ def test_score_names_the_questions_that_an_option_does_not_reach(capsys):
     both = replace(streetpanel.read_votes(VOTES), ratings=ratings)
     streetpanel.score(both, prior=UTILITIES.rename_axis("image"), standardise=True)
     said = capsys.readouterr().err
-    assert "--prior is for votes, and is not used on green" in said
+    assert "green: the ratings do not bear" in said
     assert "--standardise is not used on safe" in said
 
 

@@ -271,7 +271,7 @@ def test_only_what_was_fitted_is_called_so_and_ratings_have_no_ties():
         return evaluate(replace(source, synthetic=made)).verdict.points["Assumed, not found"]
 
     said = put_in(rated(0, TRUTH), assumed_effects=frozenset({("gender", "tie_rate")}))
-    assert "are assumed" in said and "fitted" not in said and "tie" not in said
+    assert "were put in" in said and "fitted" not in said and "tie" not in said
     assert "fitted" not in put_in(panel(size=100))
     scores = streetpanel.read_votes(as_table(TRUTH))
     assert put_in(scores, absolute=frozenset({"safe"})).startswith("On safe, the level")

@@ -6,6 +6,7 @@ from typing import NamedTuple, get_args
 
 import numpy as np
 import pandas as pd
+from scipy.special import chdtrc
 
 from streetpanel.agents.calibration import Attribute
 from streetpanel.core.ballots import codes
@@ -106,7 +107,7 @@ def _require_groups(name: str, count: int) -> None:
 
 
 def _tested(name: str, attribute: Attribute, humans: Responses, seed: int) -> Named:
-    """By the tests of `subgroups`. One must pass Bonferroni's bar before any of them counts."""
+    """By the tests of `subgroups`. They must pass a bar together before any one counts."""
     named = Named(attribute)
     votes, ratings = (
         table.assign(**{name: named.groups(name, humans, table)})
@@ -116,7 +117,10 @@ def _tested(name: str, attribute: Attribute, humans: Responses, seed: int) -> Na
     source = replace(humans, votes=votes, ratings=ratings, participants=people)
     table = effect_table(source, name, Settings(seed=seed, quick=True)).dropna(subset="p")
     table = table[table["test"].isin(get_args(Effect))]
-    passes = (table["p"] * len(table) <= FALSE_FITS).any()
+    # Half of the risk goes to one strong effect, and half to several weaker ones (Fisher 1925).
+    logs = np.log(table["p"].astype(float)).groupby(table["question"])
+    together = chdtrc(2 * logs.size(), -2 * logs.sum())
+    passes = any((p * len(p) <= FALSE_FITS / 2).any() for p in (table["p"], together))
     adjusted = table.groupby("test")["fdr"].min().to_dict()
     shown = table[(table["fdr"] <= ALPHA) & passes]
     attribute = attribute.model_copy(update={"p": adjusted})

@@ -45,6 +45,7 @@ _BEYOND_THE_USUAL = 1.15
 _ODDER_BY = 2.5  # logits: twelve times the odds of nearly the oddest photo
 _FEWEST_ANSWERS = 20
 _PARTS_OF_AN_ENCODER, _FEWEST_FEATURES = 6, 500  # tastes follow the last part
+_CAPTIONS_BESIDE_LAYERS = 0.25
 
 
 @dataclass(frozen=True)
@@ -172,16 +173,18 @@ def _factors(held_out: np.ndarray, photos: ReadPhotos, people: HumanFit) -> Line
 
 
 def _taste(departures: Targets, held_out: np.ndarray, photos: ReadPhotos) -> Linear:
-    """From the encoder's last layers, which hold what is in a photo, and not its light or wear."""
+    """From what is in a photo, and not its light or wear: the last layers, and the captions."""
     targets, count = departures.of(photos.rows[~held_out]), photos.features.shape[1]
     end = count - len(photos.captions)
-    late = np.arange(count) >= (end - max(end // _PARTS_OF_AN_ENCODER, _FEWEST_FEATURES))
-    late[end:] = False
-    features = photos.features[~held_out][:, late]
+    late = np.arange(end)[-max(end // _PARTS_OF_AN_ENCODER, _FEWEST_FEATURES) :]
+    # Each column has the same say, so the few captions are repeated up to their share.
+    times = 1 + int(_CAPTIONS_BESIDE_LAYERS * len(late) / max(count - end, 1))
+    columns = np.append(late, np.repeat(np.arange(end, count), times))
+    features = photos.features[~held_out][:, columns]
     no_readings = np.zeros((*targets.utility.shape, photos.readings.shape[-1]))
     fit = fit_readings(no_readings, features, targets, targets.covariance())
     weights = np.zeros((count, len(fit.level)))
-    weights[late] = fit.weights
+    np.add.at(weights, columns, fit.weights)
     return Linear(-features.mean(axis=0) @ fit.weights, fit.slopes, weights)
 
 

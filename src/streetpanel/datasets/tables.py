@@ -54,9 +54,9 @@ Sources: TypeAlias = str | Path | pd.DataFrame | Sequence[str | Path | pd.DataFr
 
 
 def each_of(sources: Sources | None) -> list[str | Path | pd.DataFrame]:
-    if isinstance(sources, str | Path | pd.DataFrame):
-        return [sources]
-    return list(sources or ())
+    if isinstance(sources, Sequence) and not isinstance(sources, str):
+        return list(sources)
+    return [] if sources is None else [sources]
 
 
 def table_at(source: str | Path | pd.DataFrame) -> Path | pd.DataFrame:

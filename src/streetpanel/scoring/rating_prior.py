@@ -180,6 +180,8 @@ def _posterior(
     evidence += unusual[0][:, None] + unusual[1]
     chances = softmax(evidence)
     left, explained = chances.sum(axis=1) @ _SHARES, chances.sum(axis=0) @ _SHARES
+    # Few ratings hide a wide remainder, so intervals take one standard deviation more of it.
+    wide = left + np.sqrt(chances.sum(axis=1) @ (_SHARES - left) ** 2)
 
     trust, gram = trust_of(left)
     doubt = np.linalg.inv(gram + np.diag([*[1 / explained] * seen.shape[1], _LEVEL_SD**-2]))
@@ -192,6 +194,6 @@ def _posterior(
     return _Posterior(
         float(evidence.max() - np.log(chances.max())),
         kept * predicted + (1 - kept) * measured.means,
-        kept * left + kept**2 * error,
+        kept * left + kept**2 * (error + wide - left),
         float(left + afresh.mean()),
     )

@@ -157,7 +157,8 @@ def _attributed(
     others = [name for name in sheet.table if name not in sheet.read]
     of_votes = about_votes(others).difference(sheet.attributes)
     whose = answers["participant"]
-    declared = [n for n in others if n in sheet.attributes and _divides(sheet.table[n], whose)]
+    may_vary = [n for n in sheet.attributes if folded(n) != folded(sheet.named.get("weight", ""))]
+    declared = [n for n in others if n in may_vary and _divides(sheet.table[n], whose)]
     table = sheet.table[[name for name in others if name not in (*of_votes, *declared)]]
     people, used = attributes_in_votes(table, whose, sheet.place, sheet.attributes)
     # An attribute that everyone has is the same in each of their rows.
