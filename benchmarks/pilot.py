@@ -32,7 +32,7 @@ from streetpanel.scoring.methods import SCORERS
 from streetpanel.scoring.reliability import spearman_brown
 from streetpanel.scoring.set_means import set_means
 from streetpanel.survey_engine.design import Design, balanced_images
-from streetpanel.workflows.pilot_grounds import grounds_of
+from streetpanel.workflows.pilot.grounds import grounds_of
 
 SPLITS, PILOTS, DRAWS = 40, 9, 100
 

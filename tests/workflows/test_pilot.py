@@ -20,7 +20,7 @@ from streetpanel.evaluation.pilot.settings import PilotSettings
 from streetpanel.places.scenes import Scene, draw
 from streetpanel.report.pilot_advice import _attained
 from streetpanel.survey_engine.study import Study
-from streetpanel.workflows.pilot_answers import from_answers
+from streetpanel.workflows.pilot.answers import from_answers
 from tests.provider.server import Provider
 from tests.web.people import Person
 

@@ -13,7 +13,7 @@ from streetpanel import StreetpanelError
 from streetpanel.cli import app
 from streetpanel.places.photos import find_photos
 from streetpanel.survey_engine.study_file import load_study
-from streetpanel.workflows.pilot_plan import _shown, as_toml
+from streetpanel.workflows.pilot.plan import _shown, as_toml
 from tests.evaluation.pilot.raters import World
 from tests.web.people import EVERY_KIND, Person
 

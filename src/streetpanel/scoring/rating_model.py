@@ -23,7 +23,7 @@ def stretched(cuts: Floats, stretch: ArrayLike) -> Floats:
 def chances(cuts: Floats, mean: ArrayLike, sd: ArrayLike = 1.0) -> Floats:
     """Of each point of the scale, on the last axis."""
     below = ndtr((cuts - np.asarray(mean)[..., None]) / np.asarray(sd)[..., None])
-    return np.diff(below, prepend=0, append=1)
+    return np.asarray(np.diff(below, prepend=0, append=1))
 
 
 def surprises(point: Ints, cuts: Floats, mean: Floats, stretch: Floats) -> Floats:

@@ -109,8 +109,8 @@ def _measured(person: Ints, image: Ints, rating: Floats, weight: Floats, images:
     counts, answers = np.bincount(image, minlength=images), np.bincount(person)
     # A covariance from few pairs of ratings is drawn towards the usual one.
     usual, repeats = total * (1 - NOISE_OF_A_RATING), counts @ (counts - 1) / 2
-    of_images = usual + ((shown or usual) - usual) * repeats / (repeats + _SD_OF_SHARES**-2)
-    of_images = float(np.clip(of_images, _LEAST_SHARE * total, (1 - _LEAST_SHARE) * total))
+    likely = usual + ((shown or usual) - usual) * repeats / (repeats + _SD_OF_SHARES**-2)
+    of_images = float(np.clip(likely, _LEAST_SHARE * total, (1 - _LEAST_SHARE) * total))
     of_people = shared_covariance(rating - rating.mean(), person, image) or 0
     of_people = float(np.clip(of_people, 0, (1 - _LEAST_SHARE) * (total - of_images)))
     noise = total - of_images - of_people

@@ -18,7 +18,7 @@ from streetpanel.evaluation.pilot.settings import PilotSettings
 from streetpanel.evaluation.pilot.simulation import simulate
 from streetpanel.evaluation.subgroups import level_test
 from streetpanel.scoring.set_means import set_means
-from streetpanel.workflows.pilot_grounds import grounds_of
+from streetpanel.workflows.pilot.grounds import grounds_of
 from tests.evaluation.pilot.raters import World
 
 

@@ -30,9 +30,9 @@ from streetpanel.messages import progress, say, warn
 from streetpanel.report.pilot import assumptions, pilot_page
 from streetpanel.report.pilot_advice import recommendation
 from streetpanel.survey_engine.study import Checks, Questions, Table
-from streetpanel.workflows.pilot_compare import Other, others_in, variant
-from streetpanel.workflows.pilot_grounds import FOR_PHOTOS, FOR_VOTES, grounds_of, kind_of, part
-from streetpanel.workflows.pilot_plan import BESIDE, PlanFolder, as_toml, plan_of
+from streetpanel.workflows.pilot.compare import Other, others_in, variant
+from streetpanel.workflows.pilot.grounds import FOR_PHOTOS, FOR_VOTES, grounds_of, kind_of, part
+from streetpanel.workflows.pilot.plan import BESIDE, PlanFolder, as_toml, plan_of
 
 if TYPE_CHECKING:
     from streetpanel.datasets.conditions import Conditions

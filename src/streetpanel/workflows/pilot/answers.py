@@ -34,9 +34,9 @@ from streetpanel.survey_engine.study import Study
 from streetpanel.survey_engine.study_file import validated
 from streetpanel.workflows.checking import checked
 from streetpanel.workflows.personas import DEFAULT_PANEL_SIZE
-from streetpanel.workflows.pilot_people import People, groups_to_recruit, people_of
-from streetpanel.workflows.pilot_photos import paths_of, sets_of
-from streetpanel.workflows.pilot_wording import worded, wordings_in
+from streetpanel.workflows.pilot.people import People, groups_to_recruit, people_of
+from streetpanel.workflows.pilot.photos import paths_of, sets_of
+from streetpanel.workflows.pilot.wording import worded, wordings_in
 
 _FEWEST_ANSWERS = 20
 _FEWEST_FOR_HABITS = 20  # people

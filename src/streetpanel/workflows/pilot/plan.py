@@ -25,7 +25,7 @@ from streetpanel.survey_engine.questions import Asked, ChoiceQuestion, RatingQue
 from streetpanel.survey_engine.study import Topic
 from streetpanel.survey_engine.study_file import FORMAT_VERSION, validated
 from streetpanel.text import several
-from streetpanel.workflows.pilot_wording import unworded
+from streetpanel.workflows.pilot.wording import unworded
 
 STUDY, BESIDE = "study.toml", "recommended.toml"
 _KEPT = ("pairing", "ties", "strata", "image_table", "failed_checks_allowed", "min_seconds")

@@ -16,7 +16,7 @@ from streetpanel.evaluation.pilot.scenario import Scenario
 from streetpanel.evaluation.pilot.search import LARGEST, RECOMMENDED, RESIZED
 from streetpanel.evaluation.pilot.settings import PilotSettings, by_key
 from streetpanel.survey_engine.study_file import validated
-from streetpanel.workflows.pilot_grounds import part
+from streetpanel.workflows.pilot.grounds import part
 
 Other = str | Path | Mapping[str, Any]
 """Another source, or changes to the plan."""

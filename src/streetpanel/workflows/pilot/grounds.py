@@ -33,9 +33,9 @@ from streetpanel.scoring.arrays import Flags, Floats
 from streetpanel.survey_engine.questions import RatingQuestion
 from streetpanel.survey_engine.study import Study
 from streetpanel.workflows.checking import checked_photos, said
-from streetpanel.workflows.pilot_answers import calibration_of, from_answers, without_photos
-from streetpanel.workflows.pilot_people import pool_of
-from streetpanel.workflows.pilot_photos import sets_of
+from streetpanel.workflows.pilot.answers import calibration_of, from_answers, without_photos
+from streetpanel.workflows.pilot.people import pool_of
+from streetpanel.workflows.pilot.photos import sets_of
 
 if TYPE_CHECKING:
     from streetpanel.agents.single.panel import SinglePanel
