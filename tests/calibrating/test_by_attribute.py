@@ -7,7 +7,8 @@ import pandas as pd
 import pytest
 
 import streetpanel
-from streetpanel.agents.calibration import Calibration
+from streetpanel.agents.calibration import Calibration, RatingScale
+from streetpanel.agents.single.raters import places_on
 from streetpanel.calibrating.ratings import Grouped, fit_ratings, points_of
 from streetpanel.core.ballots import Ratings
 from streetpanel.core.responses import Scale
@@ -135,12 +136,12 @@ def test_a_shuffled_attribute_gets_no_effect(study, tmp_path, seed, caplog):
 def test_an_amount_is_fitted_in_thirds(tmp_path):
     traits = world.paint(tmp_path / "seen", 20)
     table = world.rate(lambda person: 0.7 * traits["bright"] + (person - 30) / 30)
-    table["years"] = table["participant"].str.strip("p").astype(int) + 20
+    table["years"] = table["participant"].str.strip("p").astype(int) + 1940
     file = tmp_path / "fit.json"
     streetpanel.calibrate(tmp_path / "seen", against=table, by="years", out=file, **ASKED)
     young, old = (
         rated(tmp_path, "seen", population={"where": {"years": years}})["score"].mean()
-        for years in ("..30", "70..")
+        for years in ("..1950", "1990..")
     )
     assert old - young > 0.3
 
@@ -184,6 +185,61 @@ def test_a_file_whose_tastes_point_nowhere_is_refused(study, tmp_path):
     (tmp_path / "fit.json").write_text(json.dumps(content))
     with pytest.raises(StreetpanelError, match="tastes do not fit"):
         Calibration.load(tmp_path / "fit.json")
+
+
+def number_of(table):
+    return table["participant"].str.strip("p").astype(int)
+
+
+def means_after(folder, table, by, *wheres):
+    streetpanel.calibrate(folder / "seen", against=table, by=by, out=folder / "fit.json", **ASKED)
+    return [rated(folder, "seen", population={"where": each})["score"].mean() for each in wheres]
+
+
+def test_photos_that_more_people_rated_do_not_shift_the_scale(tmp_path):
+    worth = 0.7 * world.paint(tmp_path / "seen", 40)["bright"]
+    table = world.rate(lambda person: worth if person < 100 else worth.nlargest(8), 300, 8)
+    (mean,) = means_after(tmp_path, table, None, {})
+    assert table["rating"].mean() > mean + 0.15
+    assert mean == pytest.approx(table.groupby("image")["rating"].mean().mean(), abs=0.03)
+
+
+def test_people_of_no_group_do_not_pull_the_groups(tmp_path):
+    worth = 0.7 * world.paint(tmp_path / "seen", 20)["bright"]
+    table = world.rate(lambda person: worth + [0.5, -0.2, -1.2][person % 3], 150)
+    table["aid"] = aid_of(table).replace("scooter", None)
+    cane, everyone = means_after(tmp_path, table, "aid", {"aid": "cane"}, {})
+    assert cane == pytest.approx(table["rating"][table["aid"] == "cane"].mean(), abs=0.03)
+    assert everyone == pytest.approx(table["rating"].mean(), abs=0.03)
+
+
+def test_attributes_that_go_together_stay_together(tmp_path):
+    worth = 0.7 * world.paint(tmp_path / "seen", 20)["bright"]
+    table = world.rate(lambda p: worth + 0.6 * (p % 2) + 0.6 * ((p % 2) ^ (p % 7 == 0)), 200)
+    person = number_of(table)
+    table["car"] = np.where(person % 2, "owner", "none")
+    table["area"] = np.where((person % 2 == 1) ^ (person % 7 == 0), "suburb", "centre")
+    (mean,) = means_after(tmp_path, table, "car,area", {"car": "owner"})
+    assert mean == pytest.approx(table["rating"][table["car"] == "owner"].mean(), abs=0.025)
+
+
+def test_a_group_that_the_fit_lacks_is_named(study, tmp_path, caplog):
+    people = pd.DataFrame({"participant": ["1", "2"], "AID": ["cane", "crutch"]})
+    people.to_csv(file := tmp_path / "people.csv", index=False)
+    rated(study[0], population={"personas": file})
+    assert "The aid \u201ccrutch\u201d gets the pooled values" in caplog.text
+    assert "These personas, in place of the default ones, move" in caplog.text
+    with pytest.raises(StreetpanelError, match="has no aid crutch"):
+        rated(study[0], population={"personas": file, "where": {"aid": "crutch"}})
+
+
+def test_a_shorter_scale_is_stretched_unless_its_end_is_merely_unused():
+    def places(cuts, asked):
+        scale = {"points": [1, 2, 3, 4, 5], "slope": 1, "leniency_sd": 0, "error": 0, "people": 9}
+        return places_on(RatingScale(cuts=cuts, **scale), asked).tolist()
+
+    assert places([-1, -0.3, 0.3, 1], range(1, 8)) == [0, 2, 3, 4, 6]
+    assert places([-1, 0, 1, 2.5], range(1, 8)) == [0, 1, 2, 3, 4]
 
 
 def fit_of(table, groups=None):

@@ -3,6 +3,8 @@ import pytest
 
 from streetpanel import StreetpanelError, sample_personas
 from streetpanel.personas import PanelSettings, personas_table
+from streetpanel.personas.categories import as_label
+from streetpanel.personas.census import CensusTable
 from streetpanel.prompts.templates import Prompts
 from streetpanel.workflows.personas import build_panel
 from tests.personas.censuses import AGES, CENSUSES, SCHOOLING, crossed, largest_gap, margin
@@ -11,12 +13,19 @@ KENYA = margin("country", {"Kenya": 1})
 AIDS = {"mobility_aid": {"Walking cane": 0.3, "Walker": 0.7}}
 
 
+def margins(shares):
+    return [
+        CensusTable.of([name], {(as_label(value),): share for value, share in own.items()})
+        for name, own in shares.items()
+    ]
+
+
 def rank(column, order):
     return column.map({label: at for at, label in enumerate(order)})
 
 
 def panel(shares, n=1000, **settings):
-    return personas_table(build_panel(PanelSettings(**settings), n, 0, shares))
+    return personas_table(build_panel(PanelSettings(**settings), n, 0, margins(shares or {})))
 
 
 @pytest.mark.parametrize("name", CENSUSES)
@@ -161,7 +170,7 @@ def test_a_census_reaches_the_prompt():
     settings = PanelSettings(
         census=[KENYA, margin("gender", {"Frau": 1})], where={"mobility_aid": "walker"}
     )
-    (persona,) = build_panel(settings, 1, 0, AIDS)
+    (persona,) = build_panel(settings, 1, 0, margins(AIDS))
     assert Prompts().persona(persona, ["gender", "country", "mobility_aid"]) == (
         "You are a woman who lives in Kenya. Your mobility aid is Walker."
     )

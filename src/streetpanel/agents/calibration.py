@@ -40,6 +40,8 @@ _MOST_NUMBERS = 20_000_000
 # Keeps a certain answer finite, and makes the lead of a near-certain tie small.
 _FLOOR = 0.005
 UNSEEN = -1
+OTHERS = "other or unknown"
+"""Those of an attribute who are in none of its groups."""
 MOST_POINTS = 101  # of a rating scale
 # Steps either side of zero. Their rounding moves a prediction by about 1% of the images' spread.
 _WEIGHT_STEPS = 7
@@ -176,27 +178,27 @@ class Attribute(FilePart):
     """One that `calibrate --by` named."""
 
     shares: dict[str, PositiveFloat] = Field(min_length=1)  # of people, by their value
-    groups: list[str]
+    groups: dict[str, PositiveFloat]  # and by their group. OTHERS may come last
     edges: list[float] = []  # between the groups, where the values are amounts
     p: dict[Effect, float] = {}  # the least over the questions, adjusted for their number
     effects: dict[str, dict[str, GroupEffect]] = {}  # by question and group
 
     @model_validator(mode="after")
     def _edges_part_the_groups(self) -> Self:
-        if self.edges and len(self.edges) != len(self.groups) - 1:
+        if self.edges and len(self.edges) != len(self.groups.keys() - {OTHERS}) - 1:
             raise ValueError("its edges do not fit its groups")
         return self
 
     def group_of(self, value: object) -> str | None:
         """None for a value that no group has."""
         text = f"{value:.15g}" if isinstance(value, int | float) else str(value)
-        if not self.edges:
+        if not self.edges or text == OTHERS:
             return next((group for group in self.groups if folded(group) == folded(text)), None)
         try:
             number = float(text)
         except ValueError:
             number = middle_of(text)  # a census has bands, such as 65-74
-        return None if isnan(number) else self.groups[bisect_left(self.edges, number)]
+        return None if isnan(number) else [*self.groups][bisect_left(self.edges, number)]
 
 
 class ReferenceSurvey(FilePart):
@@ -399,6 +401,8 @@ class Calibration(FilePart):
     scale: ReferenceSurvey = ReferenceSurvey()
     ratings: dict[str, RatingScale] = Field(default_factory=dict)  # by question
     attributes: dict[str, Attribute] = Field(default_factory=dict)
+    # Of several attributes: the share of people in each combination of groups, in that order.
+    crossed: list[tuple[list[str], PositiveFloat]] = Field(default_factory=list)
     readings: Readings | None = None
     images: ImageModel | None = None
     pairs: PairModel | None = None
@@ -438,6 +442,14 @@ class Calibration(FilePart):
         parts = (f"{json.dumps(key)}: {json.dumps(part)}" for key, part in rounded.items())
         with replacing(path) as stream:
             stream.write("{\n" + ",\n".join(parts) + "\n}\n")
+
+    @model_validator(mode="after")
+    def _crosses_its_own_groups(self) -> Self:
+        known = [each.groups for each in self.attributes.values()]
+        for cell, _ in self.crossed:
+            if any(group not in groups for group, groups in zip(cell, known, strict=True)):
+                raise ValueError("it crosses groups that it does not have")
+        return self
 
     @model_validator(mode="after")
     def _tastes_have_their_factors(self) -> Self:

@@ -1,6 +1,6 @@
 """The attributes that `--by` names: their groups, and which of their effects the answers show."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple, get_args
 
@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtrc
 
-from streetpanel.agents.calibration import Attribute
+from streetpanel.agents.calibration import OTHERS, Attribute
 from streetpanel.core.ballots import codes
 from streetpanel.core.responses import Effect, Responses
 from streetpanel.errors import StreetpanelError, some_of
@@ -26,6 +26,7 @@ MOST_GROUPS = 20
 # invented does more harm than one that is missed.
 FALSE_FITS = 0.01
 _MOST_NUMBERS_AS_GROUPS = 7
+_STEPS_IN_THE_MIDDLE = 3
 
 
 @dataclass(frozen=True)
@@ -41,10 +42,11 @@ class Named:
         found = {
             value: self.attribute.group_of(value) for value in values.dropna().unique().tolist()
         }
-        return values.map(found).astype("str")
+        groups = values.map(found).astype("str")
+        return groups.fillna(OTHERS) if OTHERS in self.attribute.groups else groups
 
     def codes(self, name: str, humans: Responses, answers: pd.DataFrame) -> Ints:
-        return codes(self.groups(name, humans, answers), self.attribute.groups)
+        return codes(self.groups(name, humans, answers), [*self.attribute.groups])
 
 
 def named_attributes(
@@ -66,36 +68,66 @@ def named_attributes(
     }
 
 
+def _people(humans: Responses, of: Callable[[pd.DataFrame], dict[str, pd.Series]]) -> pd.DataFrame:
+    """What `of` says of the answers, once for each person and each group of theirs."""
+    tables = (table for table in (humans.votes, humans.ratings) if len(table))
+    rows = pd.concat(pd.DataFrame({"participant": t["participant"], **of(t)}) for t in tables)
+    return rows.drop_duplicates().drop(columns="participant").reset_index(drop=True)
+
+
+def crossed(humans: Responses, named: Mapping[str, Named]) -> list[tuple[list[str], float]]:
+    """Effects add, so a group's mean depends on which other groups its people are in."""
+    if len(named) < 2:
+        return []
+    people = _people(humans, lambda t: {n: each.groups(n, humans, t) for n, each in named.items()})
+    shares = people.value_counts(normalize=True).sort_index()
+    return list(zip(map(list, shares.index), shares, strict=True))
+
+
 def _grouped(name: str, humans: Responses) -> Attribute:
-    given = (
-        pd.DataFrame({"participant": table["participant"], name: humans.attribute(name, table)})
-        for table in (humans.votes, humans.ratings)
-        if len(table)
-    )
-    people = pd.concat(given).drop_duplicates().dropna().reset_index(drop=True)
-    amounts = pd.to_numeric(people[name], errors="coerce").dropna()
+    values = _people(humans, lambda table: {name: humans.attribute(name, table)})[name]
+    amounts = pd.to_numeric(values, errors="coerce").dropna()
     is_amount = name in TRAITS or amounts.nunique() > _MOST_NUMBERS_AS_GROUPS
-    if is_amount and len(amounts) > 0.9 * len(people) and name != "country":
-        return _in_thirds(name, amounts)
-    sizes = pd.Series(groups_of(people, (name,))).value_counts(sort=False)
-    if len(small := sizes.index[sizes < MIN_PEOPLE]):
-        warn(
-            f"Fewer than {MIN_PEOPLE} people have the {name} {some_of(list(small))}, so they are "
-            "fitted as people in general."
-        )
-    sizes = sizes[sizes >= MIN_PEOPLE]
+    edges: list[float] = []
+    if is_amount and len(amounts) > 0.9 * values.count() and name != "country":
+        of_values, sizes, edges = _in_thirds(name, amounts)
+    else:
+        sizes = pd.Series(groups_of(values.to_frame(), (name,))).value_counts(sort=False)
+        if len(small := sizes.index[sizes < MIN_PEOPLE]):
+            warn(
+                f"Fewer than {MIN_PEOPLE} people have the {name} {some_of(list(small))}, so they "
+                "get no effects of their own."
+            )
+        of_values = sizes = sizes[sizes >= MIN_PEOPLE]
     _require_groups(name, len(sizes))
-    return Attribute(shares=(sizes / sizes.sum()).to_dict(), groups=list(sizes.index))
+    # Left out, they would pass for average, and pull every group towards themselves.
+    others = {OTHERS: rest} if (rest := len(values) - sizes.sum()) >= MIN_PEOPLE else {}
+    shares, groups = (
+        {
+            label: count / (sizes.sum() + sum(others.values()))
+            for label, count in (each.to_dict() | others).items()
+        }
+        for each in (of_values, sizes)
+    )
+    return Attribute(shares=shares, groups=groups, edges=edges)
 
 
-def _in_thirds(name: str, amounts: pd.Series) -> Attribute:
+def _in_thirds(name: str, amounts: pd.Series) -> tuple[pd.Series, pd.Series, list[float]]:
+    """The count of each amount and of each third, and the edges between the thirds."""
+    if name in TRAITS and not amounts.between(1, 5).all():
+        raise StreetpanelError(
+            f"{name} runs from {amounts.min():g} to {amounts.max():g}, and a persona's from 1 to "
+            f"5. Call the column {name}_score, or rescale it."
+        )
+    # Rounded up, and so nobody's own income.
+    middle_half = np.ptp(np.quantile(amounts, [0.25, 0.75])) or np.ptp(amounts) or 1
+    step = 10 ** np.floor(np.log10(middle_half / _STEPS_IN_THE_MIDDLE))
+    amounts = (np.ceil((amounts / step).round(6)) * step).round(12)
     edges = np.unique(np.quantile(amounts, [1 / 3, 2 / 3], method="lower"))
     edges = edges[edges < amounts.max()]
-    groups = [f"up to {edge:g}" for edge in edges] + [f"over {edge:g}" for edge in edges[-1:]]
-    _require_groups(name, len(groups))
-    # Rounded, and so nobody's own income.
-    shares = amounts.map(lambda amount: f"{float(f'{amount:.2g}'):.15g}").value_counts(True)
-    return Attribute(shares=shares.sort_index().to_dict(), groups=groups, edges=edges.tolist())
+    labels = [f"up to {edge:g}" for edge in edges] + [f"over {edge:g}" for edge in edges[-1:]]
+    sizes = pd.Series(np.bincount(np.searchsorted(edges, amounts))[: len(labels)], labels)
+    return amounts.value_counts().sort_index().rename("{:.15g}".format), sizes, edges.tolist()
 
 
 def _require_groups(name: str, count: int) -> None:
@@ -110,7 +142,7 @@ def _tested(name: str, attribute: Attribute, humans: Responses, seed: int) -> Na
     """By the tests of `subgroups`. They must pass a bar together before any one counts."""
     named = Named(attribute)
     votes, ratings = (
-        table.assign(**{name: named.groups(name, humans, table)})
+        table.assign(**{name: named.groups(name, humans, table).replace(OTHERS, None)})
         for table in (humans.votes, humans.ratings)
     )
     people = humans.participants.drop(columns=name, errors="ignore")

@@ -6,7 +6,7 @@ and groups borrow from each other as far as their departures go together.
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -104,7 +104,7 @@ def _of_scale(fit: RatingFit, name: str) -> dict[str, Any]:
     return {"level": level.values, "stretch": stretch, "error": level.errors / fit.scale.slope}
 
 
-def _by_group(groups: list[str], parts: Mapping[str, Any]) -> Iterator[tuple[str, GroupEffect]]:
+def _by_group(groups: Iterable[str], parts: Mapping[str, Any]) -> Iterator[tuple[str, GroupEffect]]:
     for at, group in enumerate(groups):
         yield group, GroupEffect(**{key: values[at] for key, values in parts.items()})
 

@@ -33,8 +33,9 @@ from streetpanel.scoring.arrays import Floats
 from streetpanel.scoring.bradley_terry import fit_utilities
 from streetpanel.scoring.choice_fit import NoSpread, fit_choices
 from streetpanel.scoring.choice_model import EQUAL, normal_nodes
-from streetpanel.scoring.mean_rating import FEWEST_REPEATS, NOISE_OF_A_RATING, standardised_ratings
+from streetpanel.scoring.mean_rating import FEWEST_REPEATS, NOISE_OF_A_RATING
 from streetpanel.scoring.q import Q_METHODS
+from streetpanel.scoring.rater_effects import rater_effects
 from streetpanel.scoring.reading_fit import Targets
 from streetpanel.scoring.score_curve import ScoredSurvey, matching_survey
 from streetpanel.specs_survey import TRAITS
@@ -44,7 +45,6 @@ _WIDEST_SPREAD = 4
 _LONGEST_SCALE = 10
 _PEOPLE_FOLDS = 5
 _FEWEST_FOR_HABITS = 20  # people with several votes
-_FEWEST_TO_STANDARDISE = 10  # ratings, to tell a rater's own use of the scale
 # Outside this, a fold leaves too few to fit, or one person no longer moves the fit.
 _FEWEST_FOR_FOLDS, _MOST_FOR_FOLDS = 10, 20_000
 
@@ -300,8 +300,10 @@ def _of_scores(scores: pd.DataFrame) -> pd.DataFrame:
 
 def _means(ratings: Ratings) -> pd.DataFrame:
     rating = ratings.rating
-    if np.median(np.bincount(ratings.person)) >= _FEWEST_TO_STANDARDISE:
-        rating = standardised_ratings(rating, ratings.person)
+    if np.ptp(rating):
+        rating = (
+            rating - rater_effects(ratings.person, ratings.image, rating).leniency[ratings.person]
+        )
     by_image = pd.Series(rating).groupby(ratings.images[ratings.image])
     is_repeated = len(rating) - by_image.ngroups >= FEWEST_REPEATS
     within = by_image.var().mean() if is_repeated else NOISE_OF_A_RATING * rating.var()

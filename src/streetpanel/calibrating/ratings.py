@@ -16,10 +16,13 @@ from streetpanel.calibrating.attributes import Shrunk, shrunk
 from streetpanel.core.ballots import Ratings
 from streetpanel.core.responses import Scale
 from streetpanel.scoring.arrays import Floats, Ints
-from streetpanel.scoring.mean_rating import NOISE_OF_A_RATING, mean_ratings, shared_covariance
+from streetpanel.scoring.mean_rating import NOISE_OF_A_RATING, means_by, shared_covariance
 from streetpanel.scoring.rating_model import (
+    MOST_LABELS,
     chances,
+    extremity,
     latent_correlation,
+    nearest_point,
     normal_scores,
     stretched,
     surprises,
@@ -27,7 +30,6 @@ from streetpanel.scoring.rating_model import (
 
 _USUAL_LENIENCY = 0.2  # as a share of the variance, where nobody rated twice
 _LEAST_SHARE = 0.02  # of the variance: the floor of the images' part, and of the noise
-_MOST_LABELS = 11
 _UNSEEN_POINT = 0.25  # as a count of answers, so that no point of the scale is impossible
 _ROUNDS, _BACKFITS = 12, 30
 _NUDGE, _GRAIN = 0.01, 0.02
@@ -55,10 +57,11 @@ def fit_ratings(
 ) -> RatingFit:
     """`spread` is that of the images' utilities. Answers that are `scant` can't show their own."""
     points, point = points_of(ratings.rating, ends)
-    counts = np.maximum(np.bincount(point, minlength=len(points)), _UNSEEN_POINT)
-    shares = counts / counts.sum()
+    # Each image counts the same, as it does in the mean and the spread of the utilities.
+    weight = 1 / ratings.comparisons()[ratings.image]
+    given, shares = (_shares(point, len(points), each) for each in (None, weight / weight.mean()))
     z = normal_scores(shares)[point]
-    of_images = None if is_scant else _shared(z, ratings.image, ratings.person, shares)
+    of_images = None if is_scant else _shared(z, ratings.image, ratings.person, shares, weight)
     of_images = 1 - NOISE_OF_A_RATING if of_images is None else of_images
     of_images = float(np.clip(of_images, _LEAST_SHARE, 1 - 2 * _LEAST_SHARE))
     worth_sd, total_sd = np.sqrt(np.array([of_images, 1]) / (1 - of_images))
@@ -75,7 +78,7 @@ def fit_ratings(
     keys = pd.DataFrame(dict(enumerate([*rounded, *(each.group for each in grouped.values())])))
     kind = keys.groupby(list(keys), sort=False).ngroup().to_numpy()
     first, sizes = np.unique(kind, return_index=True)[1], np.bincount(kind)
-    middling = -np.abs(points - (points[0] + points[-1]) / 2)
+    middling = -extremity(points, points)
 
     def predicted(level: float = 0, stretch: float = 0) -> Floats:
         own = stretched(cuts, _added(stretches, grouped, len(z))[first] + stretch)
@@ -94,12 +97,12 @@ def fit_ratings(
             if each.has_stretch and np.ptp(middling):
                 stretches[name] = step(stretches[name], each.group, middling, stretch=_NUDGE)
         below = (sizes @ predicted() / len(z)).cumsum()[:-1].clip(1e-12, 1 - 1e-12)
-        moved = cuts + (ndtri(shares.cumsum()[:-1]) - ndtri(below)) * total_sd
+        moved = cuts + (ndtri(given.cumsum()[:-1]) - ndtri(below)) * total_sd
         cuts = np.maximum.accumulate(moved)
 
     # The groups' levels are a part of how people differ, which the unit must no longer hold.
     between = float(np.var(_added(levels, grouped, len(z))))
-    of_people = _shared(z, ratings.person, ratings.image, shares)
+    of_people = _shared(normal_scores(given)[point], ratings.person, ratings.image, given)
     of_people = _USUAL_LENIENCY if of_people is None else of_people
     leniency = np.clip(of_people * total_sd**2 - between, 0, 1 - _LEAST_SHARE)
     answers = np.bincount(ratings.person)
@@ -119,11 +122,11 @@ def points_of(rating: Floats, ends: Scale) -> tuple[Floats, Ints]:
     points = np.union1d(rating, ends)
     if len(points) > MOST_POINTS:
         points = np.linspace(*ends, MOST_POINTS)
-    elif not (points % 1).any() and ends.high - ends.low < _MOST_LABELS:
+    elif not (points % 1).any() and ends.high - ends.low < MOST_LABELS:
         whole = np.arange(ends.low, ends.high + 1)
         # Even steps, as in 0, 5 and 10, are the scale itself.
         points = points if len(points) > 1 and not np.diff(points, 2).any() else whole
-    return points, np.searchsorted((points[:-1] + points[1:]) / 2, rating)
+    return points, nearest_point(points, rating)
 
 
 def misses(
@@ -135,7 +138,7 @@ def misses(
     """
     scale, count = fit.scale, len(ratings)
     points, cuts = np.array(scale.points), np.array(scale.cuts)
-    point = np.searchsorted((points[:-1] + points[1:]) / 2, ratings.rating)
+    point = nearest_point(points, ratings.rating)
     mean = scale.slope * utility[ratings.image] + _added(fit.levels, grouped, count)
     stretch = _added(fit.stretches, grouped, count)
     miss, here = (surprises(point, cuts, mean + nudge, stretch) for nudge in (0, _NUDGE))
@@ -154,9 +157,16 @@ def _added(effects: Mapping[str, Shrunk], grouped: Mapping[str, Grouped], count:
     return np.asarray(sum(parts, np.zeros(count)))
 
 
-def _shared(z: Floats, same: Ints, other: Ints, shares: Floats) -> float | None:
+def _shares(point: Ints, points: int, weight: Floats | None) -> Floats:
+    counts = np.maximum(np.bincount(point, weight, points), _UNSEEN_POINT)
+    return np.asarray(counts / counts.sum())
+
+
+def _shared(
+    z: Floats, same: Ints, other: Ints, shares: Floats, weight: Floats | float = 1
+) -> float | None:
     """The correlation of two answers that have this in common and not the other, if enough do."""
-    covariance = shared_covariance(z, same, other)
+    covariance = shared_covariance(z, same, other, weight)
     return None if covariance is None else latent_correlation(shares, covariance)
 
 
@@ -172,18 +182,15 @@ def _by_others(
     trust = 1 / (others + noise / worth_sd**2)
     levels, worth = np.zeros((len(grouped), len(latent))), np.zeros(len(latent))
     groups = [each.group + 1 for each in grouped.values()]
-
-    def means(values: Floats, group: Ints) -> Floats:
-        return np.asarray(mean_ratings(group, values, group.max() + 1).score[group])
-
     for _ in range(_BACKFITS if grouped else 1):
         for level, group, each in zip(levels, groups, grouped.values(), strict=True):
-            level += each.has_level * means(latent - worth - levels.sum(axis=0), group)
+            level += each.has_level * means_by(group, latent - worth - levels.sum(axis=0))
         own = latent - levels.sum(axis=0)
         # An image is drawn towards those that its raters' groups saw (Mundlak 1978).
-        usual = np.full(len(own), own.mean())
+        centre = np.average(own, weights=1 / (others + 1))
+        usual = np.full(len(own), centre)
         for group in groups:
-            usual += means(own - usual, group)
-        usual = means(usual, image)
+            usual += means_by(group, own - usual, 1 / (others + 1))
+        usual = means_by(image, usual)
         worth = usual + (np.bincount(image, own - usual)[image] - (own - usual)) * trust
-    return worth - worth.mean(), np.sqrt(noise * trust)
+    return worth - centre, np.sqrt(noise * trust)

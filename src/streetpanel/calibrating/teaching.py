@@ -81,7 +81,7 @@ def with_taught(
         return base.model_copy(update={"images": images})
     # Tastes are weights on the factors of the fit that goes.
     choices = base.choices.model_copy(update={"tastes": {}})
-    of_groups: dict[str, object] = {"attributes": {}} if base.attributes else {}
+    of_groups: dict[str, object] = {"attributes": {}, "crossed": []} if base.attributes else {}
     images = ImageModel(**dict(fit) | {"questions": questions, "folds": [new]})
     return base.model_copy(
         update={"images": images, "choices": choices, "people_folds": []} | of_groups

@@ -1,6 +1,6 @@
 """What an agent's answers rest on, in sentences for a report and in figures for analysis."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple, get_args
 
 import numpy as np
@@ -11,6 +11,7 @@ from streetpanel.agents.role_play import CalibratedPairs, HostedRolePlayAgent, L
 from streetpanel.agents.single.agent import SingleAgent
 from streetpanel.agents.single.panel import SinglePanel, reference_covariance
 from streetpanel.agents.single.persona_effects import PersonaEffects
+from streetpanel.agents.single.raters import is_same
 from streetpanel.core.responses import Effect
 from streetpanel.errors import all_of
 from streetpanel.personas import Persona
@@ -137,14 +138,14 @@ def _of_single(agent: SingleAgent) -> Assumptions:
 
 def _tastes(panel: SinglePanel) -> list[str]:
     """The attributes by which they differ. Only a fitted question has any."""
-    return panel.people.fitted("taste", panel.fitted_as)
+    return [] if panel.study.teacher else panel.people.fitted("taste", panel.fitted_as)
 
 
 def _on_scale(panel: SinglePanel) -> list[str]:
     """The attributes that move a rating, and no vote."""
     effects: tuple[Effect, ...] = ("level", "scale_use")
     names = (name for each in effects for name in panel.people.fitted(each, panel.fitted_as))
-    return list(dict.fromkeys(names))
+    return [] if panel.study.teacher else list(dict.fromkeys(names))
 
 
 def _about_scales(panel: SinglePanel) -> Iterator[str]:
@@ -156,7 +157,7 @@ def _about_scales(panel: SinglePanel) -> Iterator[str]:
                 f"people: how often each answer is given, and how far raters differ"
                 + (f", also by {all_of(by)}." if by else ".")
             )
-            if not np.isin(scale.points, question.ratings).all():
+            if not is_same(scale, question.ratings):
                 text += (
                     f" Theirs ran from {scale.points[0]:g} to {scale.points[-1]:g}, and are "
                     "stretched over this study's scale."
@@ -250,10 +251,15 @@ def _unfitted(panel: SinglePanel) -> Iterator[str]:
         yield "People could tie; a forced choice is their model with no threshold."
 
 
+def about_unknown_groups(panel: SinglePanel, among: Collection[str] | None = None) -> Iterator[str]:
+    for attribute, groups in panel.people.unknown_groups().items():
+        if among is None or attribute in among:
+            yield f"The {attribute} {_quoted(groups)} gets the pooled values."
+
+
 def _about_groups(panel: SinglePanel, tastes: list[str]) -> Iterator[str]:
     study = panel.study
-    for attribute, groups in panel.people.unknown_groups().items():
-        yield f"The {attribute} {_quoted(groups)} gets the pooled values."
+    yield from about_unknown_groups(panel)
     if study.plant:
         who = "; ".join(f"{name} {wanted}" for name, wanted in study.plant.where.items())
         yield (

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Mapping
 import numpy as np
 import pandas as pd
 
-from streetpanel.agents.calibration import Calibration, ChoiceParameters
+from streetpanel.agents.calibration import OTHERS, Calibration, ChoiceParameters
 from streetpanel.calibrating.attributes import Named
 from streetpanel.calibrating.groups import FURTHER, MIN_GROUP, PLANNED
 from streetpanel.core.responses import ALL, Effect, Responses
@@ -32,18 +32,19 @@ def unknown_attributes(humans: Responses, named: Collection[str]) -> Iterator[st
 
 def about_attributes(calibration: Calibration, named: Mapping[str, Named]) -> Iterator[str]:
     """What was found of those that --by named, and what was made of it."""
+    choices = calibration.choices
     for name, attribute in calibration.attributes.items():
         tests = all_of([f"{_EFFECTS[effect]} (p = {p:.2g})" for effect, p in attribute.p.items()])
         effects = [each for groups in attribute.effects.values() for each in groups.values()]
         fitted: set[str] = {kind for each in effects for kind in each.kinds if kind != "taste"}
-        fitted |= {"tie_rate"} if name in calibration.choices.threshold_effects else set()
+        fitted |= {"tie_rate"} if choices.votes and name in choices.threshold_effects else set()
         fitted |= {"taste"} if any(each.taste is not None for each in effects) else set()
+        count = len(attribute.groups.keys() - {OTHERS})
         found = all_of(
             [words for effect, words in _EFFECTS.items() if effect in fitted] or ["none"]
         )
         yield (
-            f"The {len(attribute.groups)} groups of {name} were tested for {tests}. "
-            f"Effects fitted: {found}."
+            f"The {count} groups of {name} were tested for {tests}. Effects fitted: {found}."
             if tests
             else f"The groups of {name} have too few answers to be tested, so no effect is fitted."
         )

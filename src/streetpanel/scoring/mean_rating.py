@@ -17,7 +17,15 @@ def mean_ratings(image: Ints, rating: Floats, images: int, weights: Floats | Non
     return Scores(means, counts, {"method": "mean"})
 
 
-def shared_covariance(centred: Floats, same: Ints, other: Ints) -> float | None:
+def means_by(code: Ints, value: Floats, weight: Floats | None = None) -> Floats:
+    """For each value, the mean of those with its code."""
+    total = np.bincount(code, value if weight is None else weight * value)
+    return np.asarray(total[code] / np.bincount(code, weight)[code])
+
+
+def shared_covariance(
+    centred: Floats, same: Ints, other: Ints, weight: Floats | float = 1
+) -> float | None:
     """Of two ratings with the same image and another rater, or the reverse. None if few are."""
     both = np.unique(same * (other.max() + 1) + other, return_inverse=True)[1]
     if both.max() + 1 - np.count_nonzero(np.bincount(same)) < FEWEST_REPEATS:
@@ -28,7 +36,7 @@ def shared_covariance(centred: Floats, same: Ints, other: Ints) -> float | None:
             sum(sign * np.sum(np.bincount(by, values) ** 2) for sign, by in ((1, same), (-1, both)))
         )
 
-    return products(centred) / products(np.ones(len(centred)))
+    return products(weight * centred) / products(weight * np.ones(len(centred)))
 
 
 def standardised_ratings(rating: Floats, person: Ints) -> Floats:

@@ -11,8 +11,19 @@ from scipy.special import ndtr, ndtri
 from streetpanel.scoring.arrays import Floats, Ints
 from streetpanel.scoring.choice_model import normal_nodes
 
+MOST_LABELS = 11
+"""A scale with more points is a slider's."""
 _CORRELATIONS = np.linspace(0, 0.95, 39)
 _FAR = 40.0  # stands for an infinite cut
+
+
+def nearest_point(points: Floats, rating: Floats) -> Ints:
+    return np.asarray(np.searchsorted((points[:-1] + points[1:]) / 2, rating))
+
+
+def extremity(rating: Floats, points: Floats) -> Floats:
+    """From 0 in the middle of the scale to 1 at its ends."""
+    return np.asarray(np.abs(2 * (rating - points[0]) / np.ptp(points) - 1))
 
 
 def stretched(cuts: Floats, stretch: ArrayLike) -> Floats:

@@ -12,7 +12,8 @@ import numpy as np
 from scipy.special import softmax
 
 from streetpanel.scoring.arrays import Floats, Ints
-from streetpanel.scoring.mean_rating import NOISE_OF_A_RATING, shared_covariance
+from streetpanel.scoring.mean_rating import NOISE_OF_A_RATING
+from streetpanel.scoring.rater_effects import rater_effects
 
 # As shares of the true means' variance: what features explain, and what is left. Each has a
 # log-normal prior, which matters only where ratings are few.
@@ -21,10 +22,8 @@ _USUAL_EXPLAINED, _LOG_SD = 0.4, 0.7
 _USUAL_R = 0.55  # of a score on the same question, with the true means
 _SLOPE_SD = 0.2
 _UNRELATED = 0.1  # how often such a score is of use in some other way, as when it is reversed
-_SD_OF_SHARES = 0.15  # between studies, of the images' share of the ratings' variance
-_LEAST_SHARE = 0.02  # of the ratings' variance, for that of the images and for the noise
 _LEVEL_SD = 10  # of the mean of all images, in standard deviations of the true means
-_ROUNDS = 20
+_MOST_PREDICTABLE, _LARGEST_SHARE = 0.7, 0.9
 
 
 @dataclass(frozen=True)
@@ -57,6 +56,7 @@ class _Posterior(NamedTuple):
     mean: Floats
     variance: Floats
     unexplained: float
+    predicted: Floats  # by the features alone
 
 
 def fit_rating_prior(
@@ -67,17 +67,19 @@ def fit_rating_prior(
     guess: Floats | None = None,
     belief: float = 0.5,
     weights: Floats | None = None,
+    share: float = 1 - NOISE_OF_A_RATING,
 ) -> PriorFit | None:
     """None if the ratings do not bear the features out. `belief` is the chance that they will.
 
     `features` has a row for each image, of zeros where it has none, and a total variance near 1.
-    `guess` is a standardised score on the same question. `weights` are by person.
+    `guess` is a standardised score on the same question. `weights` are by person. `share` is the
+    images' part of the ratings' variance, as far as no repeats show it.
     """
     if not np.ptp(rating):
         return None
     own = np.ones(len(rating)) if weights is None else weights[person]
-    measured = _measured(person, image, rating, own, len(features))
-    bare = np.zeros(len(features))
+    measured = _measured(person, image, rating, own, len(features), share)
+    given, bare = features, np.zeros(len(features))
     fits = [_posterior(measured, features[:, :0], bare, usual_left=1)]
     chances = [1 - belief]
     if guess is not None:
@@ -92,6 +94,11 @@ def fit_rating_prior(
     before, after = fits[0].unexplained, best.unexplained
     if after >= before:
         return None
+    if not measured.knows_noise:
+        # What the features predict is no noise, so the raters may agree more than is usual.
+        predicted = np.mean((best.predicted - best.predicted[image].mean())[image] ** 2) * share
+        if (shown := min(predicted / _MOST_PREDICTABLE, _LARGEST_SHARE)) > 1.2 * share:
+            return fit_rating_prior(person, image, rating, given, guess, belief, weights, shown)
     deviation = np.sqrt(best.variance * measured.spread**2 + measured.level_variance)
     return PriorFit(
         measured.level + best.mean * measured.spread,
@@ -101,30 +108,14 @@ def fit_rating_prior(
     )
 
 
-def _measured(person: Ints, image: Ints, rating: Floats, weight: Floats, images: int) -> _Measured:
+def _measured(
+    person: Ints, image: Ints, rating: Floats, weight: Floats, images: int, share: float
+) -> _Measured:
+    of_images, of_people, noise, is_assumed, leniency, doubt = rater_effects(
+        person, image, rating, share
+    )
     level = float(np.average(rating, weights=weight))
-    centred = rating - level
-    total = float(rating.var())
-    shown = shared_covariance(rating - rating.mean(), image, person)
-    counts, answers = np.bincount(image, minlength=images), np.bincount(person)
-    # A covariance from few pairs of ratings is drawn towards the usual one.
-    usual, repeats = total * (1 - NOISE_OF_A_RATING), counts @ (counts - 1) / 2
-    likely = usual + ((shown or usual) - usual) * repeats / (repeats + _SD_OF_SHARES**-2)
-    of_images = float(np.clip(likely, _LEAST_SHARE * total, (1 - _LEAST_SHARE) * total))
-    of_people = shared_covariance(rating - rating.mean(), person, image) or 0
-    of_people = float(np.clip(of_people, 0, (1 - _LEAST_SHARE) * (total - of_images)))
-    noise = total - of_images - of_people
-
-    # Each rater's leniency, by backfitting the mixed model.
-    doubt = of_people * noise / (noise + of_people * answers)
-    leniency = np.zeros(len(answers))
-    for _ in range(_ROUNDS):
-        means = np.bincount(image, centred - leniency[person], images) / (
-            counts + noise / of_images
-        )
-        leniency = np.bincount(person, centred - means[image]) * doubt / noise
-    leniency -= np.average(leniency[person], weights=weight)
-
+    centred, leniency = rating - level, leniency - np.average(leniency[person], weights=weight)
     # One person's repeats of an image are no further opinions.
     pairs, pair = np.unique(person * images + image, return_inverse=True)
     squares = np.bincount(pair, weight) ** 2 * (noise + doubt[pairs // images])
@@ -137,8 +128,8 @@ def _measured(person: Ints, image: Ints, rating: Floats, weight: Floats, images:
     spread = of_images**0.5
     return _Measured(
         *(means / spread, precision * of_images, level, of_people * (voices @ voices), spread),
-        noise=total - of_images,
-        knows_noise=shown is not None,
+        noise=noise + of_people,
+        knows_noise=not is_assumed,
     )
 
 
@@ -196,4 +187,5 @@ def _posterior(
         kept * predicted + (1 - kept) * measured.means,
         kept * left + kept**2 * (error + wide - left),
         float(left + afresh.mean()),
+        predicted,
     )

@@ -1,21 +1,52 @@
 """What a study takes from a calibration of the user's own, where it says nothing itself."""
 
-from streetpanel.agents.calibration import Calibration, FittedQuestion, RatingScale
+from itertools import product
+from math import prod
+
+from streetpanel.agents.calibration import OTHERS, Calibration, FittedQuestion, RatingScale
 from streetpanel.messages import say
-from streetpanel.personas.persona import Value
+from streetpanel.personas.census import CensusTable
+from streetpanel.scoring.rating_model import MOST_LABELS
 from streetpanel.specs_survey import NUMERIC
 from streetpanel.survey_engine.questions import Asked, PairQuestion, RatingQuestion
 from streetpanel.survey_engine.study import Study
 from streetpanel.text import folded
 
-_MOST_LABELS = 11
+_MOST_CELLS = 500_000
 _FAST = "local:fast"
 
 
-def shares_of(study: Study) -> dict[str, dict[Value, float]]:
-    """Of the groups that its calibration was fitted to. Every population has the numeric ones."""
-    named = Calibration.load(study.calibration).attributes if study.calibration else {}
-    return {name: dict(each.shares.items()) for name, each in named.items() if name not in NUMERIC}
+def fitted_people(study: Study) -> list[CensusTable]:
+    """Those whom its calibration was fitted to: any crossing of attributes, then each alone."""
+    calibration = Calibration.load(study.calibration) if study.calibration else None
+    named = calibration.attributes if calibration else {}
+    # A persona's trait is a number or nothing.
+    values = {
+        name: {
+            label: share
+            for label, share in each.shares.items()
+            if label != OTHERS or name not in NUMERIC
+        }
+        for name, each in named.items()
+    }
+    tables = [
+        CensusTable.of([name], {(label,): share for label, share in own.items()})
+        for name, own in values.items()
+    ]
+    cells: dict[tuple[str, ...], float] = {}
+    within = [
+        {
+            group: [(v, s / total) for v, s in values[name].items() if each.group_of(v) == group]
+            for group, total in each.groups.items()
+        }
+        for name, each in named.items()
+    ]
+    if calibration and calibration.crossed and prod(map(len, values.values())) <= _MOST_CELLS:
+        for groups, share in calibration.crossed:
+            for cell in product(*map(dict.__getitem__, within, groups)):
+                labels, parts = zip(*cell, strict=True)
+                cells[labels] = share * prod(parts)
+    return [CensusTable.of([*named], cells), *tables] if cells else tables
 
 
 def as_fitted(study: Study, draws_answers: bool) -> Study:
@@ -34,18 +65,12 @@ def as_fitted(study: Study, draws_answers: bool) -> Study:
     has_groups = {name for each in calibration.attributes.values() for name in each.effects}
     for at, question in enumerate(questions):
         name = next((name for name in calibration.ratings if _is(question, name, fits[name])), None)
-        if name is None or study.ask != "single" or not draws_answers:
+        if name is None or study.ask != "single" or study.teacher or not draws_answers:
             continue
         is_open = isinstance(question, PairQuestion) and "kind" not in question.model_fields_set
         if is_open and name in has_groups and study.pairing == "random" and not study.strata:
             say(f"'{question.name}' is asked as a rating, as people were asked it.")
-            given = question.model_dump(
-                exclude={"kind", "text"} if question.specs_name else {"kind"}
-            )
-            question = RatingQuestion.model_validate(
-                given | {"name": question.specs_name or question.name}
-            )
-            question = question.model_copy(update={"name": given["name"]})
+            question = _as_rating(question, study.is_local)
         if isinstance(question, RatingQuestion):
             questions[at] = _on_scale(question, calibration.ratings[name])
     if questions == list(study.questions):
@@ -57,6 +82,14 @@ def _question(name: str, fit: FittedQuestion) -> Asked:
     return PairQuestion.model_validate({"name": fit.name, "text": fit.text} if fit.text else name)
 
 
+def _as_rating(question: Asked, is_local: bool) -> RatingQuestion:
+    """A local model knows SPECS's questions by their usual texts. A hosted one is sent the text."""
+    given = question.model_dump(exclude={"kind"})
+    if is_local and question.specs_name:
+        given["text"] = RatingQuestion.model_validate(question.specs_name).text
+    return RatingQuestion.model_validate(given)
+
+
 def _is(question: Asked, name: str, fit: FittedQuestion) -> bool:
     names = map(folded, (name, fit.name or name))
     return folded(question.specs_name or question.name) in names or question.text == fit.text
@@ -64,7 +97,7 @@ def _is(question: Asked, name: str, fit: FittedQuestion) -> bool:
 
 def _on_scale(question: RatingQuestion, scale: RatingScale) -> RatingQuestion:
     points = tuple(scale.points)
-    if question.values or len(points) > _MOST_LABELS:
+    if question.values or len(points) > MOST_LABELS:
         return question
     labels = question.scale or tuple(f"{point:g}" for point in points)
     fits = len(labels) == len(points)

@@ -11,7 +11,7 @@ from streetpanel.agents.role_play import pair_prompts
 from streetpanel.agents.single import probes
 from streetpanel.agents.single.views import fit_for_views
 from streetpanel.agents.understanding import not_understood
-from streetpanel.calibrating.attributes import named_attributes
+from streetpanel.calibrating.attributes import crossed, named_attributes
 from streetpanel.calibrating.images import ReadPhotos, calibration_of_readings, fit_pairs
 from streetpanel.calibrating.people import (
     HumanFit,
@@ -144,6 +144,8 @@ def calibrate(
         calibration = calibration_of_readings(read, humans, people, judged.scant)
         calibration = fit_for_views(calibration, judged.survey.panel)
         _require_more_than_a_guess(calibration, judged)
+    if cells := crossed(humans, named):
+        calibration = calibration.model_copy(update={"crossed": cells})
     if taste_of := _whose(humans, judged):
         calibration = calibration.model_copy(update={"taste_of": taste_of})
     for note in untested_attributes(humans, calibration):

@@ -1,7 +1,8 @@
 """Building a study's panel, and the commands `personas` and `fit-population`."""
 
 import itertools
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -15,17 +16,15 @@ from streetpanel.errors import StreetpanelError, first_problem
 from streetpanel.messages import say, warn
 from streetpanel.personas import PanelSettings, Persona, Population, personas_table, sample
 from streetpanel.personas.categories import specs_label, stands_for
-from streetpanel.personas.census import Census
+from streetpanel.personas.census import Census, CensusTable
 from streetpanel.personas.census_sampling import CensusPopulation
 from streetpanel.personas.identifying import without_identifiers
-from streetpanel.personas.persona import Value
 from streetpanel.personas.population import fitted_population
 from streetpanel.personas.sampling import Quotas, panel_generator
 from streetpanel.personas.selection import Where, keep_matching, resolve
 from streetpanel.text import folded, several
 
 DEFAULT_PANEL_SIZE = 1000
-Shares = Mapping[str, Mapping[Value, float]]
 
 
 def sample_personas(
@@ -87,15 +86,15 @@ def fit_population(
 
 
 def build_panel(
-    settings: PanelSettings, n: int | None, seed: int, shares: Shares | None = None
+    settings: PanelSettings, n: int | None, seed: int, fitted: Sequence[CensusTable] = ()
 ) -> list[Persona]:
     """The people of a study. With no `n`: 1,000 sampled ones, or everyone in a personas file.
 
-    `shares` has the groups that a calibration was fitted to. They are the margins of sampled
+    `fitted` has the groups that a calibration was fitted to. They are the margins of sampled
     people in any attribute that the user's own files do not give.
     """
     if settings.personas is None:
-        return _sampled(settings, DEFAULT_PANEL_SIZE if n is None else n, seed, shares or {})
+        return _sampled(settings, DEFAULT_PANEL_SIZE if n is None else n, seed, fitted)
     listed = read_respondents(settings.personas, settings.include_columns)
     people = keep_matching(listed.as_they_are(settings.personas), settings.where)
     people = without_identifiers(people, settings.include_columns, str(settings.personas))
@@ -110,12 +109,20 @@ def build_panel(
     return [people[at] for at in sorted(chosen)]
 
 
-def _sampled(settings: PanelSettings, n: int, seed: int, shares: Shares) -> list[Persona]:
+def _sampled(
+    settings: PanelSettings, n: int, seed: int, fitted: Sequence[CensusTable]
+) -> list[Persona]:
     population, census = _population(settings), _census(settings)
     own = {stands_for(name) or folded(name) for name in population.values() if settings.source}
-    for name, groups in shares.items():
-        if (stands_for(name) or folded(name)) not in own:
-            census = census.with_margin(name, groups)
+    counted = {stands_for(name) or folded(name) for name in census.margins}
+    for table in fitted:
+        meant = {stands_for(name) or folded(name) for name in table.attributes}
+        if len(meant) > 1 and meant.isdisjoint(own | counted):
+            census = replace(census, tables=(*census.tables, table))
+        elif len(table.attributes) == 1 and meant.isdisjoint(own):
+            census = census.with_margin(
+                name := table.attributes[0], dict(table.margin(name).items())
+            )
     if not census.tables:
         return sample(population, n, seed, settings.where, settings.quotas)
     # SPECS's countries and cities are not those of a census, unless the user asks for them.

@@ -42,7 +42,7 @@ from streetpanel.survey_engine.resuming import holds_work
 from streetpanel.survey_engine.store import Setup, Store
 from streetpanel.survey_engine.study import CALL_SETTINGS, EXCLUSION_SETTINGS, Study
 from streetpanel.survey_engine.study_file import load_study, study_file_at
-from streetpanel.workflows.as_fitted import as_fitted, shares_of
+from streetpanel.workflows.as_fitted import as_fitted, fitted_people
 from streetpanel.workflows.on_cluster import backend_for
 from streetpanel.workflows.personas import build_panel
 from streetpanel.workflows.stimuli import alternatives, is_drawn, other_images, strata_of
@@ -197,7 +197,7 @@ def prepare_study(
     images, strata = len(paths) + (len(paths) == 1), strata_of(study, paths)
     if study.participants:  # too many are refused before they are drawn
         Design(study, study.participants, images, strata)
-    personas = build_panel(study.population, study.participants, study.seed, shares_of(study))
+    personas = build_panel(study.population, study.participants, study.seed, fitted_people(study))
     design = Design(study, len(personas), images, strata)
     others = other_images(design)
     rendition = FOR_LOCAL_MODELS if study.is_local else for_sending(study.image_size)

@@ -90,6 +90,8 @@ def _of_photos(source: Path, images: pd.Index, questions: Sequence[str]) -> Feat
     survey = prepare_study(study, controls, fewest_photos=1)
     rated = rate_prepared(survey)
     if len(questions) == len(study.questions) == 1 and not settings:
+        if folded(study.questions[0].name) != folded(questions[0]):
+            warn(f"The prior's '{study.questions[0].name}' is taken to predict '{questions[0]}'.")
         rated["question"] = questions[0]
     features = features_in(read_table(rated), images, str(source))
     if not (encoder := survey.panel.reader.encoder):

@@ -10,13 +10,13 @@ import pandas as pd
 from streetpanel.agents.single.expected import SHARE_COLUMN, expected_scores
 from streetpanel.agents.single.views import view_scores
 from streetpanel.core.outputs import OwnFile
-from streetpanel.errors import RunStopped, StreetpanelError, suggest
+from streetpanel.errors import RunStopped, StreetpanelError, all_of, some_of, suggest
 from streetpanel.messages import say, warn
 from streetpanel.personas import PanelSettings
 from streetpanel.places import photos
 from streetpanel.places.flaws import reasons_of
 from streetpanel.places.unusual import flag_columns
-from streetpanel.report.assumptions import about_selected
+from streetpanel.report.assumptions import about_selected, about_unknown_groups
 from streetpanel.report.calibration import about_scale, about_worth, caveats_of_rated
 from streetpanel.report.run.words import spending_in_words
 from streetpanel.report.teaching import (
@@ -34,7 +34,8 @@ from streetpanel.survey_engine.postgres import parsed
 from streetpanel.survey_engine.resuming import discard, open_run
 from streetpanel.survey_engine.store import Setup
 from streetpanel.survey_engine.study import Checks, Paths, Questions, Study, Table
-from streetpanel.workflows.as_fitted import shares_of
+from streetpanel.text import folded
+from streetpanel.workflows.as_fitted import fitted_people
 from streetpanel.workflows.checking import checked_photos
 from streetpanel.workflows.personas import build_panel
 from streetpanel.workflows.preparation import (
@@ -187,7 +188,7 @@ def about_population(survey: Survey, scale: str | None = None) -> list[str]:
     study, own = survey.study, survey.study.population
     if not (own.census or own.source or own.personas) or study.read_as or study.plant:
         return []
-    usual = build_panel(PanelSettings(), None, study.seed, shares_of(study))
+    usual = build_panel(PanelSettings(), None, study.seed, fitted_people(study))
     chosen = expected_scores(survey.panel, scale)[["image", "question", "score"]]
     default = expected_scores(survey.panel.with_people(usual), scale)
     return list(about_weights(chosen, default, "these personas, in place of the default ones,"))
@@ -202,6 +203,16 @@ def _check_selection(survey: Survey) -> None:
             "model's own guess at the difference, name it in --read-as too."
         )
     for text in filter(None, selected):
+        warn(text)
+    named = {name: each for name, each in survey.calibration.attributes.items() if each.effects}
+    chosen_by = {*map(folded, survey.study.population.where)}
+    for name, groups in survey.panel.people.unknown_groups().items():
+        if name in named and folded(name) in chosen_by:
+            raise StreetpanelError(
+                f"The calibration has no {name} {some_of(groups)}. Choose among its own: "
+                f"{all_of(list(named[name].groups))}."
+            )
+    for text in about_unknown_groups(survey.panel, named):
         warn(text)
 
 

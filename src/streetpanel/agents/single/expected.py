@@ -13,11 +13,11 @@ from streetpanel.scoring.arrays import Floats, Ints
 from streetpanel.scoring.choice_model import normal_nodes
 from streetpanel.scoring.methods import MEAN
 from streetpanel.scoring.q import Q_METHODS
+from streetpanel.scoring.rating_model import MOST_LABELS
 from streetpanel.scoring.score_curve import ScoredSurvey, score_curve
 from streetpanel.scoring.scores import Z_95
 
 SHARE_COLUMN = "share_"
-_MOST_SHARES = 11
 # Scores, from what is added to every utility.
 _Curve = Callable[[float], Floats]
 
@@ -73,7 +73,7 @@ def _of_question(
         points, shares = np.array(of_raters.points), _shares(voters, persons, counts)
         curve: _Curve = lambda off: shares(off, 0) @ points  # noqa: E731
         expected = shares(0, error)
-        if len(points) <= _MOST_SHARES:
+        if len(points) <= MOST_LABELS:
             more = {f"{SHARE_COLUMN}{p:g}": own for p, own in zip(points, expected.T, strict=True)}
     else:
         curve = _q_curve(panel, voters, method, persons, counts)
@@ -124,7 +124,9 @@ def _shares(voters: Voters, persons: Ints, counts: Ints) -> Callable[[float, flo
     # Personas that differ only in their ties rate alike.
     for person, count in zip(persons.tolist(), counts, strict=True):
         utility = _utilities(voters, person)
-        key = np.append(utility, [raters.level[person], raters.stretch[person]]).tobytes()
+        key = np.append(
+            utility, [raters.level[person], raters.stretch[person], raters.unknown[person]]
+        ).tobytes()
         kinds.setdefault(key, [person, utility, 0])[-1] += count / counts.sum()
     return lambda off, error: np.asarray(
         sum(share * raters.chances(one, own + off, error) for one, own, share in kinds.values())

@@ -273,7 +273,10 @@ class SinglePanel:
             return None
         name = self.fitted_as[question]
         level, stretch = (self.people.summed(part, name) for part in ("level", "stretch"))
-        return Raters(scale, self.sign(question) * level, stretch, self.error(question) or 0)
+        unknown = self.people.unknown_levels(name)
+        return Raters(
+            scale, self.sign(question) * level, stretch, unknown, self.error(question) or 0
+        )
 
     def spread(self, question: int) -> float:
         """The standard deviation of true utilities, among images like those that people judged."""

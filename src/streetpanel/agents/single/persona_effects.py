@@ -16,12 +16,13 @@ from streetpanel.agents.calibration import (
 from streetpanel.core.responses import Effect
 from streetpanel.personas import Persona
 from streetpanel.personas.categories import specs_label
-from streetpanel.personas.persona import known_attributes
+from streetpanel.personas.persona import extra_names, known_attributes
 from streetpanel.personas.selection import keep_matching, resolve
 from streetpanel.scoring.arrays import Floats, Ints
 from streetpanel.specs_survey import ATTRIBUTES
 from streetpanel.survey_engine.study import Study
 from streetpanel.survey_engine.trials import uniform
+from streetpanel.text import folded
 
 _NO_EFFECT = GroupEffect()
 
@@ -68,7 +69,8 @@ class PersonaEffects:
 
     def _groups(self, name: str, personas: Sequence[Persona]) -> list[Any]:
         """Each one's value, or its group where the calibration has grouped the values."""
-        values = [each.value_of(name) for each in personas]
+        spelt = next((own for own in extra_names(personas) if folded(own) == folded(name)), name)
+        values = [each.value_of(spelt) for each in personas]
         if name == "gender" and "female" in self._whole.threshold_effects.get(name, ()):
             values = [value and specs_label(name, str(value)) for value in values]
         if name not in self._named or any(name in fit.threshold_trends for fit in self._fits):
@@ -103,6 +105,15 @@ class PersonaEffects:
             for _, values in self._types
         ]
         return np.asarray(np.array(by_type, float)[self.type])
+
+    def unknown_levels(self, question: str | None) -> Floats:
+        """By person: the variance of the levels of attributes in which they have no known group."""
+        by_type = np.zeros(len(self._types))
+        for name, named in self._named.items():
+            levels = {g: self._effect(name, g, question).level for g in named.groups}
+            variance = sum(share * levels[group] ** 2 for group, share in named.groups.items())
+            by_type += [variance * (values.get(name) not in levels) for _, values in self._types]
+        return np.asarray(by_type[self.type])
 
     def error(self, question: str | None, people: slice) -> float:
         """Of the mean of these people's effects. Those of different groups partly cancel."""

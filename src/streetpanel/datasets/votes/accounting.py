@@ -125,7 +125,8 @@ def say_how_read(sheet: Sheet, attributes: Sequence[str] = (), varying: Sequence
 
 
 def unread(sheet: Sheet) -> list[str]:
-    own = () if _OWN_MARKS.isdisjoint(sheet.table) else _OWN_REMARKS
+    own = set() if _OWN_MARKS.isdisjoint(sheet.table) else _OWN_REMARKS
+    own = own and own | {name for name in sheet.table if name.startswith("share_")}
     return [name for name in sheet.table if name not in sheet.read and name not in own]
 
 

@@ -19,6 +19,7 @@ from streetpanel.evaluation.fidelity.images import POINTS, Resamples, estimate, 
 from streetpanel.evaluation.fidelity.matching import NOT_RANDOM, Matched, Side, coin_flips
 from streetpanel.evaluation.welch import welch
 from streetpanel.scoring.arrays import Floats, Ints
+from streetpanel.scoring.methods import MEAN
 from streetpanel.scoring.q import Q_METHODS
 from streetpanel.scoring.reliability import spearman_brown
 
@@ -120,6 +121,9 @@ def _unlike(human: Answers, run: Answers) -> str | None:
             f"the ratings are on different scales, {ours.low:g} to {ours.high:g} against "
             f"{theirs.low:g} to {theirs.high:g}"
         )
+    if human.basis == "ratings" and run.source.published_method == MEAN:
+        scale = human.source.scale(human.question)
+        return None if run.enough().between(*scale).all() else "the means are on another scale"
     if "ratings" in (human.basis, run.basis):
         return _NOT_Q
     if human.in_logits or run.in_logits:

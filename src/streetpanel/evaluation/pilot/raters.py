@@ -11,6 +11,7 @@ from scipy.special import ndtri
 from streetpanel.evaluation.pilot.settings import USUAL_CARELESS
 from streetpanel.scoring import scales
 from streetpanel.scoring.arrays import Floats, Ints
+from streetpanel.scoring.rating_model import extremity
 
 NOISE_SD = float(np.pi / np.sqrt(6))
 """Of one look at one image in the choice model, so that utilities stay in its logits."""
@@ -115,11 +116,6 @@ def attentive(spread: float, leniency_sd: float) -> tuple[float, float]:
     own = spread / (1 - USUAL_CARELESS)
     noise = np.sqrt(max(1 - (own**2 - spread**2) / NOISE_SD**2, 0.1))
     return own / noise, leniency_sd / noise
-
-
-def extremity(ratings: Floats, values: Floats) -> Floats:
-    """From 0 in the middle of the scale to 1 at its ends."""
-    return np.asarray(np.abs(2 * (ratings - values[0]) / np.ptp(values) - 1))
 
 
 def variances(sample: Floats) -> Floats:

@@ -24,10 +24,10 @@ from streetpanel.evaluation.pilot.raters import (
     USUAL_LENIENCY,
     SimulatedRaters,
     attentive,
-    extremity,
 )
 from streetpanel.evaluation.pilot.settings import PEOPLE_BORROWED
 from streetpanel.scoring.arrays import Floats, Ints
+from streetpanel.scoring.rating_model import extremity, nearest_point
 
 _LEAST_NOISE = 0.1  # of the ratings' standard deviation
 _HABITS = ("habit_sd", "taste", "taste_for_sets")
@@ -113,7 +113,7 @@ def _shares(
     ratings: Ratings, values: Floats, random: np.random.Generator, everyone: RatingFit | None
 ) -> Floats:
     """(states, points), by a Bayesian bootstrap of people."""
-    point = np.searchsorted((values[1:] + values[:-1]) / 2, ratings.rating)
+    point = nearest_point(values, ratings.rating)
     people, rows = ratings.person.max() + 1, []
     for state in range(STATES):
         weights = random.exponential(size=people)[ratings.person]

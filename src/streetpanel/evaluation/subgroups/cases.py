@@ -17,7 +17,7 @@ from streetpanel.core.estimate import Estimate
 from streetpanel.core.responses import Scale
 from streetpanel.errors import StreetpanelError, suggest
 from streetpanel.evaluation.subgroups.groupings import MIN_PEOPLE
-from streetpanel.evaluation.subgroups.level import Levels, means_by
+from streetpanel.evaluation.subgroups.level import Levels
 from streetpanel.evaluation.subgroups.opinions import Opinions
 from streetpanel.evaluation.subgroups.rated_taste import rated_opinions
 from streetpanel.evaluation.subgroups.scale_use import scale_use
@@ -26,6 +26,7 @@ from streetpanel.evaluation.subgroups.taste import shuffled_opinions
 from streetpanel.evaluation.subgroups.taste_size import taste_size
 from streetpanel.evaluation.welch import Means, welch
 from streetpanel.scoring.arrays import Flags, Floats, Ints
+from streetpanel.scoring.mean_rating import means_by
 from streetpanel.scoring.methods import FROM_0_TO_10, SCORERS
 from streetpanel.scoring.reliability import effective_raters
 from streetpanel.scoring.scores import Scores

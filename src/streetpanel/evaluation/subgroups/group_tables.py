@@ -13,10 +13,10 @@ from streetpanel.core.responses import ALL, Responses
 from streetpanel.evaluation.subgroups.cases import Case, GroupEffect, Settings, Test
 from streetpanel.evaluation.subgroups.groupings import By
 from streetpanel.evaluation.subgroups.level import Levels
-from streetpanel.evaluation.subgroups.scale_use import MOST_POINTS
 from streetpanel.evaluation.subgroups.tables import adjusted, cases_of, with_limits
 from streetpanel.evaluation.welch import games_howell
 from streetpanel.scoring.choice_model import EQUAL
+from streetpanel.scoring.rating_model import MOST_LABELS
 
 SHARE = "share_"
 """Begins the name of a column that has the share of one answer."""
@@ -115,7 +115,7 @@ def _rated_groups(case: Case, level: GroupEffect) -> Iterator[Row]:
     assert isinstance(case.answers, Ratings) and case.scale
     given, (low, high) = np.unique(case.answers.rating), case.scale
     labels = [f"{value:.6g}" for value in given]
-    if len(given) > MOST_POINTS:
+    if len(given) > MOST_LABELS:
         ends = np.linspace(low, high, _RANGES + 1)
         given = ends[:-1]
         labels = [f"{first:.6g}_to_{last:.6g}" for first, last in zip(given, ends[1:], strict=True)]

@@ -23,6 +23,7 @@ from streetpanel.evaluation.subgroups.shuffling import (
 )
 from streetpanel.evaluation.welch import Means, Significance
 from streetpanel.scoring.arrays import Floats, Ints
+from streetpanel.scoring.mean_rating import means_by
 
 # A small group that is unanimous would seem to be known exactly. It gets the noise of this many
 # more people.
@@ -41,12 +42,6 @@ def level_test(
 ) -> Significance:
     """`group` (-1 for none) and `strata` are by person."""
     return Levels(ratings, group, strata).test(shuffles, seed)
-
-
-def means_by(code: Ints, value: Floats, weight: Floats | None = None) -> Floats:
-    """For each value, the mean of those with its code."""
-    total = np.bincount(code, value if weight is None else weight * value)
-    return np.asarray(total[code] / np.bincount(code, weight)[code])
 
 
 def likeness(person: Ints, residual: Floats) -> float:

@@ -14,10 +14,11 @@ from scipy.sparse import csr_array
 from scipy.special import stdtr
 
 from streetpanel.core.ballots import Ratings
-from streetpanel.evaluation.subgroups.level import likeness, means_by
+from streetpanel.evaluation.subgroups.level import likeness
 from streetpanel.evaluation.subgroups.opinions import Opinions, contrariness, scales
 from streetpanel.evaluation.subgroups.shuffling import Members, group_sums, renumbered
 from streetpanel.scoring.arrays import Floats, Ints
+from streetpanel.scoring.mean_rating import means_by
 
 FEWEST_IMAGES_FOR_CURVES = 8
 """With fewer, a floor or a ceiling cannot be fitted, so `crossover_p` must be small too."""

@@ -16,13 +16,13 @@ from scipy.special import expit, logit, ndtr
 
 from streetpanel.core.ballots import Ratings
 from streetpanel.core.responses import Scale
-from streetpanel.evaluation.subgroups.level import Levels, means_by
+from streetpanel.evaluation.subgroups.level import Levels
 from streetpanel.evaluation.subgroups.shuffling import renumbered
 from streetpanel.evaluation.welch import Significance
 from streetpanel.scoring.arrays import Floats, Ints
+from streetpanel.scoring.mean_rating import means_by
+from streetpanel.scoring.rating_model import MOST_LABELS
 
-MOST_POINTS = 11
-"""A finer scale, such as a slider's, is cut into ranges."""
 _PRIOR_RATINGS = 2
 _STEPS = 30
 _FAR = 40
@@ -102,7 +102,7 @@ def _beyond_a_shift(position: Floats, image: Ints, group: Ints) -> Floats:
 
 def _points(position: Floats) -> Ints:
     given, point = np.unique(position, return_inverse=True)
-    if len(given) <= MOST_POINTS:
+    if len(given) <= MOST_LABELS:
         return point
     # The two ends stay apart, since answers pile up there.
     cuts = np.quantile(position[(point > 0) & (point < len(given) - 1)], np.linspace(0, 1, 10)[:-1])

@@ -278,7 +278,8 @@ def _unused_options(
 ) -> Iterator[str]:
     measured = set(board.subgroups.dropna(subset="value")["by"])
     if idle := [name for name in map(NESTED.join, by) if name not in measured]:
-        yield f"--by {some_of(idle)} is unused: no group has enough answers on these photos."
+        cause = "no group has enough votes or published scores on these photos"
+        yield f"--by {some_of(idle)} is unused: {cause}. For groups' ratings, use `evaluate`."
     if not board.coverage["votes_asked"]:
         for name in _OF_REPLAYS:
             if given.get(name) is not None:

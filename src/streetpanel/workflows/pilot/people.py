@@ -20,6 +20,7 @@ from streetpanel.scoring.arrays import Flags, Floats
 from streetpanel.specs_survey import ATTRIBUTES
 from streetpanel.survey_engine.study import Study
 from streetpanel.text import folded, named, nesting
+from streetpanel.workflows.as_fitted import fitted_people
 from streetpanel.workflows.personas import build_panel
 
 _NOT_ATTRIBUTES = ["seconds", "failed_checks", "finished", "excluded", "excluded_for"]
@@ -84,7 +85,7 @@ def people_of(pilot: Responses, study: Study, settings: PilotSettings) -> People
 def pool_of(study: Study) -> list[Persona]:
     """Enough people to show the population's shares, unless the study fixes who they are."""
     size = study.participants if study.population.quotas else None
-    return build_panel(study.population, size, study.seed)
+    return build_panel(study.population, size, study.seed, fitted_people(study))
 
 
 def _own(pilot: Responses, asked: list[str]) -> People:
