@@ -44,6 +44,13 @@ def cells(census):
         '40+,"3,000","5,000","8,000"\nAll ages,"3,800","6,200","10,000"\nSource: a census,,,\n',
         "Total,Female,Male,age\n2 000,1 200,800,18-39\n8 000,5 000,3 000,40+\n",
         "age,Female,Male,notes,empty\n18-39,0.12,0.08,checked,\n40+,0.5,0.3,checked,\n",
+        LONG + "18-39,Persons,2000\n40+,Persons,8000\n",
+        LONG + "______\n" + "A footnote\n" * 6,
+        "age,Male,Female,Males per 100 females\n18-39,8,12,66.7\n40+,30,50,60\n",
+        "age,Male,Female,Sex ratio\n18-39,8,12,1500\n40+,30,50,1667\n",
+        "age,sex,estimate,moe\n18-39,Female,12,1\n18-39,Male,8,2\n40+,Female,50,3\n40+,Male,30,4\n",
+        "Label,Ohio!!Estimate,Ohio!!Margin of Error\nTotal:,100,***\n  Male:,38,±2\n    18-39,8,±1\n"
+        "    40+,30,±1\n  Female:,62,±3\n    18-39,12,±1\n    40+,50,±2\n",
         "sex,18-39,40+\nFemale,12,50\nMale,8,30\n",
         ",Female,Male\n18-39,12,8\n40+,50,30\n",
         "age,sex,\n,Female,Male\n18-39,12,8\n40+,50,30\n",
@@ -102,6 +109,10 @@ def test_stated_order_and_labels(read):
         (["age,Female %,Male %\n18-39,12,8\n40+,50,30\n"], "could each be the count"),
         (["age,own,rent\n18-39,12,8\n40+,50,30\n"], "which attribute own, rent belong to"),
         (["year,sex,count\n2020,f,1\n2021,f,2\n"], "more than one year"),
+        (["Census year,sex,n\n2006-10,f,1\n2011-15,f,2\n"], "more than one Census year"),
+        (["Stand,sex,n\n31.12.2010,f,1\n31.12.2022,f,2\n"], "more than one Stand"),
+        (["Vuosi,sex,n\n2010,f,1\n2022,f,2\n"], "more than one Vuosi"),
+        (["sex,count\nf,5\nx\nm,4\n"], "line 3: count is"),
         (["age,sex,n,order\n18-39,f,1,1\n40+,m,1,2\n"], "which attribute order is about"),
         ([LONG, "age,n\n18-34,1\n35-44,1\n45+,1\n"], "ones that nest"),
     ],
@@ -109,6 +120,20 @@ def test_stated_order_and_labels(read):
 def test_refused(read, texts, message):
     with pytest.raises(StreetpanelError, match=message):
         read(*texts)
+
+
+@pytest.mark.parametrize(
+    ("name", "labels"),
+    [
+        ("year of birth", ["1980", "1990"]),
+        ("postcode", ["2000", "2010"]),
+        ("travel time", ["long", "short"]),
+        ("poverty ratio", ["high", "low"]),
+    ],
+)
+def test_an_attribute_may_look_like_a_time_or_a_figure(read, name, labels):
+    (table,) = read(f"sex,{name},n\nf,{labels[0]},1\nm,{labels[1]},3\n").tables
+    assert [*table.shares] == [("f", labels[0]), ("m", labels[1])]
 
 
 def test_both_is_a_total_only_if_it_is_as_large(read):

@@ -24,6 +24,11 @@ from streetpanel.specs_survey import SCALES
         ("Aged 15 years and under", -math.inf, 16),
         ("$10,000 to $14,999", 10_000, 15_000),
         ("1,000,001 or more", 1_000_001, math.inf),
+        ("Até 24 anos", -math.inf, 25),
+        ("£10-20k", 10_000, 20_001),
+        ("500-1k", 500, 1001),
+        ("Rs 50,000 - 1,00,000", 50_000, 100_001),
+        ("1 - 5 lakh", 100_000, 500_001),
         ("20k-40k", 20_000, 40_001),
     ],
 )
@@ -39,6 +44,7 @@ def test_the_middle_of_a_band():
 def test_a_shared_end_is_in_one_band():
     found = spans(["20-30", "30-40", "over 40", "not stated"])
     assert [*found.values()] == [(20, 30), (30, 41), (41, math.inf)]
+    assert spans(["25 a 59 anos", "Acima de 59 anos"])["Acima de 59 anos"] == (60, math.inf)
 
 
 @pytest.mark.parametrize(
@@ -48,6 +54,10 @@ def test_a_shared_end_is_in_one_band():
         SCALES["education_group"],
         ["No schooling", "Lower secondary", "Upper secondary", "Post-secondary", "Tertiary"],
         ["Less than high school", "High school graduate", "Some college", "Bachelor's or higher"],
+        ["Less than 9th grade", "9th to 12th grade, no diploma", "High school", "Some college"],
+        ["Illiterate", "Below primary", "Primary", "Middle", "Secondary", "Higher secondary"],
+        ["Sem rendimento", "Até 1/4", "Mais de 1/4 a 1/2", "Mais de 1/2 a 1", "Mais de 1"],
+        ["low", "middle", "high"],
         ["low", "lower middle", "upper middle", "high"],
         ["Under 500", "500 to 1.999", "2.000+"],
     ],

@@ -39,3 +39,9 @@ def test_a_census_is_not_overwritten_or_ignored(tmp_path):
         streetpanel.run(
             tmp_path, tmp_path / "run", population={"census": census, "personas": census}
         )
+
+
+def test_a_label_with_no_rank_is_named(caplog):
+    census = pd.DataFrame({"education": ["primary", "tertiary", "madrasa"], "count": [5, 3, 1]})
+    streetpanel.sample_personas(10, census=census)
+    assert "the rank of madrasa is not known" in caplog.text

@@ -31,6 +31,8 @@ NOTE = re.compile(r"(.*?)((?<!dis)order|sameas)")
 """A column that says what categories mean, such as `order` or `education_same_as`."""
 _ATTRIBUTE = ("attribute", "variable", "characteristic", "dimension", "margin", "var", "topic")
 _CATEGORY = ("category", "level", "label", "group", "class", "answer", "value")
+_ERROR = re.compile(r"\bmoe\b|margins? of error|(standard|std\.?) err|confidence (int|lim)")
+_DERIVED = re.compile(r"\b(ratio|razão|razón|density|median|mean|average|p[eo]r 1,?0+|je 10+)\b")
 _NIL = ("-", "\u2013", "\u2014")
 _IN_THOUSANDS = r"[1-9]\d{0,2}(?:,\d{2,3})*,\d{3}|[1-9]\d{0,2}(?:\.\d{3})+"
 _LAYOUTS = (
@@ -48,8 +50,8 @@ def is_share(name: object) -> bool:
 
 
 def counts_people(name: object) -> bool:
-    """Such as count, "Population 2019" or "% of adults"."""
-    return is_share(name) or is_called(re.sub(r"\d+|\(.*\)", "", str(name)), _COUNTS)
+    """Such as count, "Population 2019", "Ohio!!Estimate" or "% of adults"."""
+    return is_share(name) or is_called(re.sub(r".*!!|\d+|\(.*\)", "", str(name)), _COUNTS)
 
 
 def amounts(cells: pd.Series, place: str) -> pd.Series:
@@ -89,6 +91,8 @@ def long_form(cells: pd.DataFrame, across: str | None, place: str) -> tuple[pd.D
     table, across = _under_header(cells, across, place)
     if "participant" in map(folded, table):
         raise StreetpanelError(f"{place} lists participants, and is no census. {_LAYOUTS}")
+    say_unused(place, figures := [name for name in table.columns[1:] if _is_derived(table[name])])
+    table = _unnested(table.drop(columns=figures), place)
     numeric = [name for name in table if not is_note(name) and _is_numeric(table[name])]
     numeric = [name for name in numeric if name not in margin_columns(table)]
     counting = [name for name in numeric if counts_people(name) or is_total(name)]
@@ -146,6 +150,29 @@ def _under_header(
     if twice := [name for name in names if names.count(name) > 1]:
         raise StreetpanelError(f"{place} has two columns called '{twice[0]}'. {_LAYOUTS}")
     return body.set_axis(names, axis=1), across
+
+
+def _is_derived(column: pd.Series) -> bool:
+    """A figure about the counts, such as their margin of error or a sex ratio."""
+    name = str(column.name).casefold().replace("_", " ")
+    return bool(_ERROR.search(name) or (_DERIVED.search(name) and _is_numeric(column)))
+
+
+def _unnested(table: pd.DataFrame, place: str) -> pd.DataFrame:
+    """Rows such as "Male:" and "Female:", each above the same labels, are a further attribute."""
+    labels = table.iloc[:, 0]
+    is_heading = labels.str.endswith(":")
+    outer = labels.where(is_heading).ffill().fillna("Total").str.rstrip(":")
+    below = labels[~is_heading].groupby(outer[~is_heading]).agg(tuple)
+    below = below.drop("Total", errors="ignore")
+    if len(below) < 2 or below.nunique() > 1:
+        return table
+    inner, rest = labels.mask(is_heading, "Total"), table.iloc[:, 1:]
+    names = [_called(each, place) for each in (outer, inner)]
+    if len({*names, *rest}) < table.shape[1] + 1:
+        return table
+    nested = pd.concat([outer.rename(names[0]), inner.rename(names[1]), rest], axis=1)
+    return nested[~is_heading | (outer == "Total")]
 
 
 def _is_numeric(column: pd.Series) -> bool:

@@ -1,6 +1,7 @@
 """Reading a census: margins, or a table of counts that is long or has an attribute across it."""
 
 import itertools
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -17,6 +18,7 @@ from streetpanel.datasets.census_cells import (
     long_form,
     margin_columns,
 )
+from streetpanel.datasets.columns.names import word_set
 from streetpanel.datasets.participants import OUR_NAMES, tidied
 from streetpanel.datasets.spellings import commonest_spellings
 from streetpanel.datasets.tables import (
@@ -35,7 +37,17 @@ from streetpanel.specs_survey import ATTRIBUTES, COLUMNS
 from streetpanel.text import folded, words
 
 MOST_CATEGORIES = 10_000
-_OF_TIME = {"year", "date", "period", "time", "jahr", "año", "jaar", "perioden", "timeperiod"}
+_OF_TIME = word_set(
+    "year date period time timeperiod jahr stichtag zeit año ano anno année annee jaar perioden "
+    "periodo período"
+)
+_BESIDE_TIME = word_set("census censo survey reference ref data of the de do del")
+_DATE = r"(\d\d?[./-]){0,2}(19[5-9]|20[0-5])\d([./-]\d\d?){0,2}( 00:00:00)?"
+# These can look like the years of a census, but each person has only one.
+_OWN_YEAR = re.compile(
+    r"birth|born|cohort|geb[ou]|jahrgang|na[sc]+i|naiss|arriv|entry|migra|moved|buil|constr|bauj"
+    r"|code|zip|plz|tract"
+)
 _ROUNDING = 0.02
 
 
@@ -76,7 +88,7 @@ def _long_table(source: object) -> tuple[pd.DataFrame, str, str]:
         across = source.columns.name
         if source.index.name is None and pd.api.types.is_string_dtype(source.index):
             source = source.reset_index(names=[""], allow_duplicates=True)
-    cells = read_cells(source, ())
+    cells = read_cells(source, (), footnotes=True)
     cells = cells.apply(lambda column: column.str.replace(r"\s+", " ", regex=True).str.strip())
     return *long_form(cells, across and str(across), place), place
 
@@ -141,7 +153,8 @@ def _counts(
 def _totals(column: pd.Series, counts: pd.Series, place: str) -> list[str]:
     """A label such as "both" is a category if it has fewer people than the others together."""
     sums = counts.groupby(column.to_numpy()).sum()
-    named = [label for label in sums.index if is_total(label)]
+    of_sexes = stands_for("", sums.index) == "gender"  # beside which "Persons" are all of them
+    named = [each for each in sums.index if is_total(each) or (of_sexes and counts_people(each))]
     small = [label for label in named if sums[label] < 0.9 * sums.drop(named).sum()]
     categories = [label for label in small if folded(label) in ("both", "all")]
     if subtotals := [label for label in small if label not in categories]:
@@ -161,7 +174,7 @@ def _attributes(labels: pd.DataFrame, place: str) -> pd.DataFrame:
         is_constant = distinct == 1 and (stands_for(name) is None or is_total(column.iloc[0]))
         if is_code or (column == "").all() or (is_constant and labels.shape[1] > 1):
             unused.append(name)
-        elif folded(name) in _OF_TIME:
+        elif _is_time(name, column):
             raise StreetpanelError(f"{place} has more than one {name}. Keep the rows of one.")
     say_unused(place, unused)
     tidy: dict[str, pd.Series] = {}
@@ -178,6 +191,14 @@ def _attributes(labels: pd.DataFrame, place: str) -> pd.DataFrame:
     if not tidy:
         raise StreetpanelError(f"{place} has no categories. Give a column such as age or gender.")
     return pd.DataFrame(tidy)
+
+
+def _is_time(name: str, column: pd.Series) -> bool:
+    """By a name such as "Census year", but not "Travel time", or by its years or dates."""
+    if (telling := words(name) - _BESIDE_TIME) and telling <= _OF_TIME:
+        return True
+    is_own = stands_for(name) or _OWN_YEAR.search(name.casefold())
+    return bool(not is_own and column.nunique() > 1 and column.str.fullmatch(_DATE).all())
 
 
 def _check_categories(counts: pd.Series, name: str, place: str) -> None:

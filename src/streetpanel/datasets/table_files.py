@@ -49,12 +49,14 @@ class _Start(NamedTuple):
     evidence: tuple[int, ...]
 
 
-def file_cells(path: Path, known: Mapping[str, str]) -> pd.DataFrame:
+def file_cells(path: Path, known: Mapping[str, str], footnotes: bool = False) -> pd.DataFrame:
+    """With `footnotes`, a line of one cell is filled with empty ones, as it is in a workbook."""
     try:
         _check_size(path, path.stat().st_size, LARGEST_FILE_MB)
         if path.suffix.lower() in _PARQUET:
             return _parquet_cells(path)
-        cells = (_workbook_cells if path.suffix.lower() in _WORKBOOKS else _text_cells)(path, known)
+        is_workbook = path.suffix.lower() in _WORKBOOKS
+        cells = _workbook_cells(path, known) if is_workbook else _text_cells(path, known, footnotes)
     except OSError as error:
         raise StreetpanelError(
             f"Cannot read {path}: {error.strerror or error}. Check the path."
@@ -100,11 +102,15 @@ def _check_shape(path: Path, rows: int, columns: int) -> None:
             raise StreetpanelError(f"{path} is past the limit of {most:,} {unit}. {_REMEDY}")
 
 
-def _text_cells(path: Path, known: Mapping[str, str]) -> pd.DataFrame:
+def _text_cells(path: Path, known: Mapping[str, str], footnotes: bool) -> pd.DataFrame:
     """From the header down, indexed by the line on which each row starts."""
     with path.open(encoding="utf-8-sig", newline="") as stream:
         top = list(itertools.islice(stream, _ROWS_SEARCHED))
-        starts = {s: _find_start([_split(line, s) for line in top], known) for s in _SEPARATORS}
+        split = {s: [_split(line, s) for line in top] for s in _SEPARATORS}
+        for own in split.values():
+            while footnotes and own and len(own[-1]) < 2:
+                own.pop()
+        starts = {s: _find_start(own, known) for s, own in split.items()}
         separator = max(starts, key=lambda s: starts[s].evidence)
         start = starts[separator]
         if not start.evidence:
@@ -125,6 +131,9 @@ def _text_cells(path: Path, known: Mapping[str, str]) -> pd.DataFrame:
             piece = _regular_frame(block, separator, len(header), next_line)
             if piece is None:
                 rows, next_line = _rows(path, block, lines, separator, next_line)
+                for _, cells in rows:
+                    if footnotes and len(cells) == 1:
+                        cells += [""] * (len(header) - 1)
                 piece = _even_frame(path, rows, len(header))
             else:
                 next_line += len(block)

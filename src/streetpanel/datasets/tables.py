@@ -67,12 +67,14 @@ def described(source: Path | pd.DataFrame) -> str:
     return "The data frame" if isinstance(source, pd.DataFrame) else str(source)
 
 
-def read_cells(source: Path | pd.DataFrame, known_columns: Known) -> pd.DataFrame:
+def read_cells(
+    source: Path | pd.DataFrame, known_columns: Known, footnotes: bool = False
+) -> pd.DataFrame:
     """As `read_table`, but the header is still the first row, and columns are numbered from 0."""
     if isinstance(source, pd.DataFrame):
         cells = frame_cells(source)
     else:
-        cells = file_cells(source, _by_spelling(known_columns))
+        cells = file_cells(source, _by_spelling(known_columns), footnotes)
     return _without(cells, lambda column: column.str.strip() == "")
 
 

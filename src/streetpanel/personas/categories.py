@@ -37,13 +37,16 @@ _NO_ANSWER = re.compile(
 # The first that fits counts, so that "post-secondary" is not taken for "secondary".
 _SCHOOLING = (
     (0, r"^(none|no (formal )?(edu|school|qual)|never|illiterate|pre-?(primary|school))"),
+    (0.25, r"^literate"),
     (4, r"post-? ?secondary|vocational|college|associate|tvet"),
     (8, r"doctor|ph\.?d"),
     (7, r"master|post-?grad|^graduate|professional degree"),
     (6, r"bachelor|undergrad|universi|tertiary|higher ed|degree|superior"),
-    (2, r"(lower|junior) (secondary|high)|middle school"),
-    (3, r"secondary|secundaria|high school"),
-    (1, r"primary|primaria|elementary|basic"),
+    (2, r"(lower|junior) (secondary|high)|middle school|^middle$"),
+    (3.25, r"(higher|senior) secondary"),
+    (3, r"secondary|secundaria|high school|^matric"),
+    (2, r"\b(9|1[0-2])th grade"),
+    (1, r"primary|primaria|elementary|basic|\b[1-8](st|nd|rd|th) grade"),
 )
 _LEVELS = (
     (1.5, r"low(er)?[ -]middle"),
@@ -55,11 +58,18 @@ _LEVELS = (
     (3, r"^(high|higher|upper|top|rich|hoch|hoog|alt[oa])\b"),
 )
 _SHORT_OF = re.compile(r"(less than|below|no|non|without|some)\b|.*\b(incomplete|not complete)")
-_NUMBER = re.compile(r"(\d+(?:\.\d+)?) ?(k\b|million)?")
-_GROUPED = re.compile(r"(?<!\d)[1-9]\d{0,2}([,.' \u00a0\u202f]\d{3})+(?!\d)")
-_UNDER = re.compile(r"under|less|below|fewer|younger|<|unter|menos|menor|moins|jonger|\blt|\btot\b")
-_UP_TO = re.compile(r"up to|≤|<=|\bbis\b(?! unter)|hasta|tot en met")
-_OVER = re.compile(r"over|above|more|older|>|über|más|plus|meer|ouder|\bgt")
+_NO_INCOME = re.compile(
+    r"(no|nil|without|sem|sin|sans|kein|ohne|geen)(income|rend|ingreso|revenu|einkommen|inkomen)"
+)
+_UNITS = {"k": 1e3, "lakh": 1e5, "million": 1e6, "crore": 1e7}
+_NUMBER = re.compile(r"(\d+(?:\.\d+)?) ?(k\b|lakh|million|crore)?")
+_FRACTION = re.compile(r"\b([13])/([248])\b")
+_GROUPED = re.compile(r"(?<!\d)[1-9]\d{0,2}(,\d\d)*([,.' \u00a0\u202f]\d{3})+(?!\d)")
+_UNDER = re.compile(
+    r"under|less|below|fewer|younger|<|unter|menos|menor|abaixo|moins|jonger|\blt|\btot\b"
+)
+_UP_TO = re.compile(r"up to|≤|<=|\bbis\b(?! unter)|hasta|\bat[eé]\b|tot en met")
+_OVER = re.compile(r"over|above|more|older|>|über|más|acima|mais de|plus|meer|ouder|\bgt")
 _FROM = re.compile(r"\+|≥|>=|mehr|älter|mais|più|oltre|\bup\b|\bge|\bab\b|at least|以上")
 
 
@@ -134,12 +144,15 @@ def _ends(label: str) -> tuple[Span, float, bool] | None:
     """Also the upper end as written, and whether the band lies over its lower end."""
     text = _GROUPED.sub(lambda number: re.sub(r"\D", "", number[0]), label.casefold())
     text = re.sub(r"(?<=\d),(?=\d)", ".", text).replace("_", " ").strip()
+    text = _FRACTION.sub(lambda part: str(int(part[1]) / int(part[2])), text)
     if re.fullmatch(r"-?\d+(\.\d+)?", label):
         return Span(float(label), float(label) + _JUST_OVER), float(label), False
     found = list(_NUMBER.finditer(text))
     if not 1 <= len(found) <= 2 or "month" in text:
         return None
-    ends = [float(each[1]) * {"k": 1e3, "million": 1e6}.get(each[2], 1) for each in found]
+    ends = [float(each[1]) * _UNITS.get(each[2], 1) for each in found]
+    if not found[0][2] and ends[0] < float(found[-1][1]):  # as in 10-20k, but not in 500-1k
+        ends[0] *= _UNITS.get(found[-1][2], 1)
     low, high, before = ends[0], ends[-1], text[: found[-1].start()]
     excludes = _UNDER.search(before) and not _UP_TO.search(before)
     stop = high if excludes else high + (1 if high.is_integer() else _JUST_OVER)
@@ -154,8 +167,9 @@ def _ends(label: str) -> tuple[Span, float, bool] | None:
 
 def ranks(labels: Sequence[str]) -> dict[str, float]:
     """From low to high, by their words or numbers. Empty unless most labels tell their rank."""
-    by_numbers = {label: span.low for label, span in spans(labels).items()}
+    by_numbers = {label: max(span.low, -1e300) for label, span in spans(labels).items()}
     found = max(_by_words(labels, _SCHOOLING), _by_words(labels, _LEVELS), by_numbers, key=len)
+    found |= {label: -math.inf for label in labels if _NO_INCOME.match(folded(label))}
     answers = [label for label in labels if not is_no_answer(label)]
     return found if len({*found.values()}) > 1 and 2 * len(found) > len(answers) else {}
 

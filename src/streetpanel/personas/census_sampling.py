@@ -112,6 +112,12 @@ class CensusPopulation:
         if joined:
             yield f"Of the census, these keep their dependence in {source}: {'; '.join(joined)}."
         margins = self.census.margins
+        for name, link in sorted(links.items()):
+            if link.order and (unranked := [c for c in margins[name] if c not in link.order]):
+                yield (
+                    f"In {name}, the rank of {some_of(unranked, 12)} is not known, and is taken "
+                    "as the middle. To set it, give the census a column 'order' (1 is lowest)."
+                )
         apart = [n for n in margins if n not in (*links, self._country) and len(margins[n]) > 1]
         if apart:
             yield f"Drawn independently of all that the census does not cross: {all_of(apart)}."
