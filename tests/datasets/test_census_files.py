@@ -49,8 +49,8 @@ def cells(census):
         "age,Male,Female,Males per 100 females\n18-39,8,12,66.7\n40+,30,50,60\n",
         "age,Male,Female,Sex ratio\n18-39,8,12,1500\n40+,30,50,1667\n",
         "age,sex,estimate,moe\n18-39,Female,12,1\n18-39,Male,8,2\n40+,Female,50,3\n40+,Male,30,4\n",
-        "Label,Ohio!!Estimate,Ohio!!Margin of Error\nTotal:,100,***\n  Male:,38,±2\n    18-39,8,±1\n"
-        "    40+,30,±1\n  Female:,62,±3\n    18-39,12,±1\n    40+,50,±2\n",
+        "Label,Ohio!!Estimate,Ohio!!Margin of Error\nTotal:,100,***\n  Male:,38,±2\n"
+        "    18-39,8,±1\n    40+,30,±1\n  Female:,62,±3\n    18-39,12,±1\n    40+,50,±2\n",
         "sex,18-39,40+\nFemale,12,50\nMale,8,30\n",
         ",Female,Male\n18-39,12,8\n40+,50,30\n",
         "age,sex,\n,Female,Male\n18-39,12,8\n40+,50,30\n",

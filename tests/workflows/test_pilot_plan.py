@@ -1,5 +1,6 @@
 import json
 import re
+import shlex
 import tomllib
 
 import numpy as np
@@ -74,6 +75,46 @@ def test_each_group_gets_a_quota_by_its_own_noise_and_unworded_text_is_named(wor
     assert study_in(tmp_path / "plan")["fieldwork"]["quotas"] == {"aid": sizes}
     for said in (" ".join(result.notes), result.report.read_text()):
         assert all(each in said for each in ("passable=TEXT", "--labels", "aid=TEXT"))
+
+
+def test_a_plan_asks_a_census_and_gives_the_command_that_scores_it(world, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    world.pilot.to_csv("ratings.csv", index=False)
+    paths = [f"my pictures/{image}.png" for image in world.ids]
+    images = {"image": world.ids, "path": paths, "the area": ["north", "south"] * 6}
+    pd.DataFrame(images).to_csv("images.csv", index=False)
+    (tmp_path / "our census.csv").write_text(
+        "attribute,category,n\nage,0-17,9\nage,18-44,1\nage,45+,3\ngender,Frau,1\ngender,Mann,1\n"
+    )
+    typed = "pilot ratings.csv --images images.csv --by 'the area' --census 'our census.csv' -n 8 "
+    typed += "--goal margin=0.3 --repeats 4 --question 'age=How old?' --out 'my plan'"
+    done = CliRunner().invoke(app, shlex.split(typed))
+    assert done.exit_code == 0 and "--where" not in done.output, done.output
+    study, text = study_in(tmp_path / "my plan"), (tmp_path / "my plan/study.toml").read_text()
+    fieldwork, n = study["fieldwork"], study["participants"]
+    assert fieldwork["quotas"]["age"] == {"18-44": np.ceil(n / 4), "45+": np.ceil(3 * n / 4)}
+    assert [each["text"] for each in fieldwork["background"]] == ["How old?", "gender"]
+    assert not {"age_group", "gender"} & {*fieldwork["about"]}
+    assert "gender=TEXT" in text and "assumes a sample that matches" in text
+
+    open_to_all = re.sub(r"(?m)^(participants|quotas) = .*", "", text)
+    (tmp_path / "my plan/study.toml").write_text(
+        re.sub("(?m)^about = .*", "about = []", open_to_all)
+    )
+    with streetpanel.serve("my plan/study.toml", "field", port=0, wait=False) as serving:
+        for at in range(8):
+            person = Person(serving.url).until("about")
+            own = (["18-44", "45+"][at % 2], ["Frau", "Mann"][at // 4])
+            field = r'name="([^"]+)"[^>]* value="{}"'.format
+            person.send(**{re.search(field(re.escape(v)), person.page)[1]: v for v in own})
+            person.until("trial")
+            while person.screen == "trial":
+                person.send(answer=str(1 + at % 3))
+    command = re.search("To score it: streetpanel (.*)", text)[1]
+    done = CliRunner().invoke(app, [*shlex.split(command), "--out", "means.csv"])
+    assert done.exit_code == 0 and "Weights run from 0.50 to 1.50" in done.output, done.output
+    means = pd.read_csv("means.csv").query("versus.isna()")
+    assert means.set_index("set")["photos"].to_dict() == {"north": 6, "south": 6}
 
 
 def test_an_edited_plan_stays_and_the_new_one_goes_beside_it(world, tmp_path, capsys):

@@ -9,7 +9,7 @@ from streetpanel.datasets.cells import check_cells, floats
 from streetpanel.datasets.columns.names import is_called, word_set
 from streetpanel.datasets.tables import say_unused
 from streetpanel.errors import StreetpanelError, some_of
-from streetpanel.messages import say, warn
+from streetpanel.messages import warn
 from streetpanel.personas.categories import spans, stands_for
 from streetpanel.text import folded, words
 
@@ -210,5 +210,5 @@ def _called(labels: pd.Series | list[str], place: str) -> str:
             f"{place} does not say which attribute {some_of(distinct, 3)} belong to. Name it in "
             "the header. For a two-way table, write both names in its corner, as age\\tenure."
         )
-    say(f"{place}: taking {some_of(distinct, 3)} as {name}.")
+    warn(f"{place}: taking {some_of(distinct, 3)} as {name}.")
     return name

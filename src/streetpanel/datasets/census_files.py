@@ -48,6 +48,7 @@ _OWN_YEAR = re.compile(
     r"birth|born|cohort|geb[ou]|jahrgang|na[sc]+i|naiss|arriv|entry|migra|moved|buil|constr|bauj"
     r"|code|zip|plz|tract"
 )
+_BOTH_SEXES = ("persons", "people", "personen", "personas", "pessoas")
 _ROUNDING = 0.02
 
 
@@ -153,8 +154,8 @@ def _counts(
 def _totals(column: pd.Series, counts: pd.Series, place: str) -> list[str]:
     """A label such as "both" is a category if it has fewer people than the others together."""
     sums = counts.groupby(column.to_numpy()).sum()
-    of_sexes = stands_for("", sums.index) == "gender"  # beside which "Persons" are all of them
-    named = [each for each in sums.index if is_total(each) or (of_sexes and counts_people(each))]
+    everyone = _BOTH_SEXES if stands_for("", sums.index) == "gender" else ()
+    named = [label for label in sums.index if is_total(label) or folded(label) in everyone]
     small = [label for label in named if sums[label] < 0.9 * sums.drop(named).sum()]
     categories = [label for label in small if folded(label) in ("both", "all")]
     if subtotals := [label for label in small if label not in categories]:

@@ -83,7 +83,9 @@ def _matches(census: Census, people: pd.DataFrame, place: str) -> dict[str, _Mat
     matches = {}
     for name, meant in census.meanings.items():
         alike = [n for n in labels if meant and stands_for(n, labels[n][:10]) == meant]
-        columns = [other for other in labels if folded(other) == folded(name)]
+        # A survey asks own_gender where the options are not those of SPECS's gender.
+        keys = (folded(f"own_{name}"), folded(name))
+        columns = [other for key in keys for other in labels if folded(other) == key]
         columns += sorted(alike, key=lambda other: -len(labels[other]))
         problems = []
         for column in (other for other in columns if labels[other]):

@@ -159,6 +159,11 @@ def assumptions(grounds: Grounds) -> dict[str, str]:
         return {}
     settings, pace = scenario.settings, scenario.pace
     said = {"Basis": f"It rests on {grounds.basis}."}
+    if scenario.study.population.census:
+        said["Census"] = (
+            "The forecast assumes a sample that matches the census, and the study's quotas are "
+            "set for that. Weighting a sample that does not match makes the intervals wider."
+        )
     if scenario.compared:
         said["People"] = (
             "Each has a habit of answering “the same”, and a lasting opinion of each image, as far "

@@ -112,7 +112,7 @@ def build_panel(
 def _sampled(
     settings: PanelSettings, n: int, seed: int, fitted: Sequence[CensusTable]
 ) -> list[Persona]:
-    population, census = _population(settings), _census(settings)
+    population, census = _population(settings), census_of(settings)
     own = {stands_for(name) or folded(name) for name in population.values() if settings.source}
     counted = {stands_for(name) or folded(name) for name in census.margins}
     for table in fitted:
@@ -135,7 +135,7 @@ def _sampled(
     return people.sample(n, seed, settings.where, settings.quotas)
 
 
-def _census(settings: PanelSettings) -> Census:
+def census_of(settings: PanelSettings) -> Census:
     """Without the children whom `where` does not ask for, and in any country that it names."""
     if not settings.census:
         return Census()

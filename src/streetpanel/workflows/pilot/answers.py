@@ -34,7 +34,7 @@ from streetpanel.survey_engine.study import Study
 from streetpanel.survey_engine.study_file import validated
 from streetpanel.workflows.checking import checked
 from streetpanel.workflows.personas import DEFAULT_PANEL_SIZE
-from streetpanel.workflows.pilot.people import People, groups_to_recruit, people_of
+from streetpanel.workflows.pilot.people import People, census_shares, groups_to_recruit, people_of
 from streetpanel.workflows.pilot.photos import paths_of, sets_of
 from streetpanel.workflows.pilot.wording import worded, wordings_in
 
@@ -48,10 +48,11 @@ def from_answers(
 ) -> Grounds:
     """`given` are keys of the study. `beside` has any source, images, keep, prior and labels."""
     pilot = _with_ratings_apart(pilot)
-    wanted, wordings = wordings_in(given.get("questions"), pilot)
+    named, given = given.get("questions"), {k: v for k, v in given.items() if k != "questions"}
+    stated = without_photos(given)
+    wanted, wordings = wordings_in(named, pilot, census_shares(stated.population))
     asked = _asked(pilot, list(wanted))
-    given = {key: value for key, value in given.items() if key != "questions"}
-    calibration = calibration_of(without_photos(given))
+    calibration = calibration_of(stated)
     check = checked(pilot, list(asked))
     # From answers that could be chance, a forecast would be the prior's and not the pilot's.
     chance = [name for name in asked if _could_be_chance(pilot, check, name)]

@@ -30,6 +30,7 @@ from streetpanel.messages import progress, say, warn
 from streetpanel.report.pilot import assumptions, pilot_page
 from streetpanel.report.pilot_advice import recommendation
 from streetpanel.survey_engine.study import Checks, Questions, Table
+from streetpanel.text import several
 from streetpanel.workflows.pilot.compare import Other, others_in, variant
 from streetpanel.workflows.pilot.grounds import FOR_PHOTOS, FOR_VOTES, grounds_of, kind_of, part
 from streetpanel.workflows.pilot.plan import BESIDE, PlanFolder, as_toml, plan_of
@@ -65,6 +66,10 @@ class Pilot(Result):
     """Of the recommended design: a row for each group of people, or each set of images."""
     photos: pd.DataFrame = field(default_factory=pd.DataFrame)
     """Those that the recommended design shows."""
+    all_photos: pd.DataFrame = field(default_factory=pd.DataFrame)
+    """Those that its means stand for, with their sets."""
+    score_options: list[str] = field(default_factory=list)
+    """With which `score` gives those means from the fielded study, besides --images."""
     study: dict[str, Any] | None = None
     """The keys of its study.toml, if its photos are at hand."""
     notes: list[str] = field(default_factory=list)
@@ -93,14 +98,20 @@ class Pilot(Result):
         folder = out if isinstance(out, OwnFolder) else self.claim(out, force)
         assert isinstance(folder, PlanFolder)
         file = folder.path / folder.plan
+        commands = [f"To field it: streetpanel serve {shlex.quote(str(file))} --out field"]
+        if self.score_options:
+            images = ["--images", str(folder.path / "all_photos.csv")] * bool(len(self.all_photos))
+            options = shlex.join([*self.score_options, *images])
+            commands.append(f"To score it: streetpanel score field {options}")
 
         def write_files(draft: Path) -> None:
             if self.write_files:
                 self.write_files(draft)
             if self.study:
                 heading = [f"Planned by `streetpanel pilot`. {self.recommendation}"]
+                heading += several(self.about.get("assumptions", {}).get("Census"))
                 heading += [f"EDIT: {note}" for note in self.notes]
-                text = as_toml(self.study, heading, folder.path)
+                text = as_toml(self.study, heading, folder.path, commands)
                 (draft / file.name).write_text(text, encoding="utf-8", errors="backslashreplace")
 
         saved = Result.save(replace(self, write_files=write_files), folder)
@@ -108,8 +119,8 @@ class Pilot(Result):
             (warn if self.study else say)(note)
         if self.study and file.name == BESIDE:
             warn(f"The plan is in {file}, so that no study.toml of yours is replaced or added.")
-        if self.study:
-            say(f"To field it: streetpanel serve {shlex.quote(str(file))} --out field")
+        for command in commands if self.study else ():
+            say(command)
         return saved
 
 
@@ -243,13 +254,13 @@ def pilot(
         with progress("Simulating", STAGES) as advance:
             found = forecast(planned, compared, advance)
 
-    result = _result(grounds, found, caveats)
+    result = _result(grounds, found, caveats, prior)
     return result.save(folder) if folder else result
 
 
-def _result(grounds: Grounds, found: Forecast, caveats: list[str]) -> Pilot:
+def _result(grounds: Grounds, found: Forecast, caveats: list[str], prior: object) -> Pilot:
     grounds, tables = replace(grounds, scenario=found.planned), found.tables
-    plan = plan_of(grounds, found.recommended)
+    plan = plan_of(grounds, found.recommended, prior)
 
     def write_page(folder: Path) -> None:
         page = pilot_page(grounds, tables, caveats, plan.photos, plan.notes, bool(plan.study))
@@ -283,6 +294,8 @@ def _result(grounds: Grounds, found: Forecast, caveats: list[str]) -> Pilot:
         **parts,
         recommendation=advice,
         goals=goals,
+        all_photos=plan.all_photos,
+        score_options=list(plan.score_options),
         study=plan.study,
         notes=plan.notes,
         caveats=caveats,

@@ -9,22 +9,24 @@ import numpy as np
 import pandas as pd
 
 from streetpanel.core.responses import Responses
-from streetpanel.errors import StreetpanelError
+from streetpanel.errors import StreetpanelError, all_of
 from streetpanel.evaluation.pilot.people import matching
 from streetpanel.evaluation.pilot.settings import PilotSettings
 from streetpanel.evaluation.subgroups.groupings import NESTED, Groupings
-from streetpanel.messages import warn
+from streetpanel.messages import held_warnings, warn
 from streetpanel.personas import PanelSettings, Persona, personas_table
+from streetpanel.personas.categories import is_no_answer
 from streetpanel.personas.selection import nobody_matches
 from streetpanel.scoring.arrays import Flags, Floats
 from streetpanel.specs_survey import ATTRIBUTES
 from streetpanel.survey_engine.study import Study
 from streetpanel.text import folded, named, nesting
 from streetpanel.workflows.as_fitted import fitted_people
-from streetpanel.workflows.personas import build_panel
+from streetpanel.workflows.personas import build_panel, census_of
 
 _NOT_ATTRIBUTES = ["seconds", "failed_checks", "finished", "excluded", "excluded_for"]
 _MOST_QUOTAS = 20
+_OPTIONS = {"where": "--where", "quotas": "--quota", "census": "--census"}
 
 
 @dataclass(frozen=True)
@@ -75,9 +77,11 @@ def people_of(pilot: Responses, study: Study, settings: PilotSettings) -> People
             if not of_specs.issuperset(map(folded, population.where)):
                 raise
     if population != PanelSettings():
+        given = [option for key, option in _OPTIONS.items() if getattr(population, key)]
         warn(
-            "--where and --quota choose the people to be recruited, from the population. All of "
-            f"the answers in {pilot.name} are still used, but no attributes of those who gave them."
+            f"The people to be recruited follow {all_of(given) if given else 'the population'}. "
+            f"All of the answers in {pilot.name} are still used, but no attributes of those who "
+            "gave them."
         )
     return People(personas_table(pool_of(study)))
 
@@ -86,6 +90,18 @@ def pool_of(study: Study) -> list[Persona]:
     """Enough people to show the population's shares, unless the study fixes who they are."""
     size = study.participants if study.population.quotas else None
     return build_panel(study.population, size, study.seed, fitted_people(study))
+
+
+def census_shares(population: PanelSettings) -> dict[str, dict[str, float]]:
+    """By attribute of a census that a survey can ask for, each answer's share."""
+    with held_warnings() as said_when_sampling:
+        margins = census_of(population).margins
+        said_when_sampling.clear()
+    answers = {
+        name: {label: share for label, share in shares.items() if not is_no_answer(label)}
+        for name, shares in margins.items()
+    }
+    return {name: shares for name, shares in answers.items() if len(shares) > 1}
 
 
 def _own(pilot: Responses, asked: list[str]) -> People:

@@ -6,31 +6,28 @@ import os
 import textwrap
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from math import ceil
 from pathlib import Path
-from typing import Any, NamedTuple, get_args
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 import tomlkit
 
 from streetpanel.core.outputs import OwnFolder
+from streetpanel.core.responses import ALL
 from streetpanel.errors import StreetpanelError, some_of
 from streetpanel.evaluation.pilot.forecast import Grounds
 from streetpanel.evaluation.pilot.scenario import Scenario
+from streetpanel.evaluation.pilot.sets import ImageSets
 from streetpanel.files import user_path
 from streetpanel.places.photos import find_photos
-from streetpanel.specs_survey import TRAITS
 from streetpanel.survey_engine.questions import Asked, ChoiceQuestion, RatingQuestion
-from streetpanel.survey_engine.study import Topic
-from streetpanel.survey_engine.study_file import FORMAT_VERSION, validated
-from streetpanel.text import several
-from streetpanel.workflows.pilot.wording import unworded
+from streetpanel.survey_engine.study_file import FORMAT_VERSION
+from streetpanel.workflows.pilot.fieldwork import fieldwork_of
 
 STUDY, BESIDE = "study.toml", "recommended.toml"
 _KEPT = ("pairing", "ties", "strata", "image_table", "failed_checks_allowed", "min_seconds")
 _PATHS = ("images", "image_table", "renderings", "correct", "wrong")
-_OTHERS = "None of these"
 _COMMENTS = {
     "participants": "How many may finish.",
     "pairing": "balanced shows every photo equally often.",
@@ -52,9 +49,12 @@ class Plan(NamedTuple):
     photos: pd.DataFrame
     notes: list[str]
     """What to edit in it, or why there is none."""
+    score_options: Sequence[str] = ()
+    """With which `score` gives the means that it is planned for, besides --images."""
+    all_photos: pd.DataFrame = pd.DataFrame()
 
 
-def plan_of(grounds: Grounds, scenario: Scenario | None) -> Plan:
+def plan_of(grounds: Grounds, scenario: Scenario | None, prior: object) -> Plan:
     if scenario is None:
         return Plan(None, pd.DataFrame(), [])
     if scenario.study.needs_photos and scenario.images != len(grounds.ids):
@@ -89,8 +89,41 @@ def plan_of(grounds: Grounds, scenario: Scenario | None) -> Plan:
         "questions": [_question(each, scenario) for each in study.questions],
         "checks": [_question(each, scenario) for each in study.checks],
     }
-    settings["fieldwork"] = _fieldwork(grounds, scenario, notes)
-    return Plan(_with_paths(settings, os.path.abspath), photos, notes)
+    settings["fieldwork"], asked_as = fieldwork_of(grounds, scenario, notes)
+    plan = Plan(_with_paths(settings, os.path.abspath), photos, notes)
+    options = _score_options(scenario, asked_as, prior)
+    if sets and scenario.settings.is_for_means:
+        return plan._replace(score_options=options, all_photos=_all_photos(sets))
+    return plan._replace(score_options=options)
+
+
+def _score_options(scenario: Scenario, asked_as: Mapping[str, str], prior: object) -> list[str]:
+    sets, quotas, population = scenario.sets, scenario.quotas, scenario.study.population
+    options = []
+    # After --where, the people are not those whom the whole census counts.
+    for table in () if population.where else population.census:
+        options += ["--census", _typed(table, "CENSUS.csv")]
+    if not (sets and scenario.settings.is_for_means):
+        return options
+    by = asked_as.get(quotas.by, quotas.by) if quotas else sets.by or ALL
+    options += ["--by", by, *(["--paired", sets.paired] if sets.paired else [])]
+    if "difference" in scenario.settings.goal and len(quotas.beliefs if quotas else sets.names) > 2:
+        options.append("--pairwise")
+    return [*options, "--prior", _typed(prior, "PRIOR.csv")] if sets.panel else options
+
+
+def _typed(table: object, for_a_data_frame: str) -> str:
+    return str(table) if isinstance(table, str | Path) else for_a_data_frame
+
+
+def _all_photos(sets: ImageSets) -> pd.DataFrame:
+    """All that a mean stands for, shown or not, as `score` takes them in --images."""
+    columns: dict[str, Any] = {"image": list(sets.ids)}
+    if sets.by:
+        columns[sets.by] = np.array([*sets.names, None])[sets.of_image]
+    if sets.paired and sets.place is not None:
+        columns[sets.paired] = [str(at + 1) if at >= 0 else None for at in sets.place]
+    return pd.DataFrame(columns, dtype="str")[sets.of_image >= 0].reset_index(drop=True)
 
 
 def _shown(ids: list[str], paths: Mapping[str, Path]) -> tuple[dict[str, list[str]], list[str]]:
@@ -116,72 +149,6 @@ def _question(question: Asked, scenario: Scenario) -> dict[str, Any]:
     return own if question.table == "checks" else {"kind": question.kind, **own}
 
 
-def _fieldwork(grounds: Grounds, scenario: Scenario, notes: list[str]) -> dict[str, Any]:
-    """The study's own, with screening and quotas for those whom the plan is for."""
-    study, pilot = scenario.study, grounds.pilot
-    fieldwork = study.fieldwork.model_dump(mode="json", exclude_defaults=True)
-    if pilot and "about" not in study.fieldwork.model_fields_set:
-        known = {*scenario.people, *(["personality"] if TRAITS[0] in scenario.people else [])}
-        fieldwork["about"] = [topic for topic in get_args(Topic) if topic in known]
-    listed = {
-        name: own if isinstance(own, list) else [own]
-        for name, own in study.population.where.items()
-    }
-    where = dict(grounds.who) or {name: list(map(str, own)) for name, own in listed.items()}
-    quotas: dict[str, Mapping[str, float]] = {}
-    for name, sizes in {} if scenario.quotas else study.population.quotas.items():
-        total = max(sum(sizes.values()), 1)
-        quotas[name] = {key: ceil(scenario.participants * n / total) for key, n in sizes.items()}
-    if scenario.quotas:
-        by, names = scenario.quotas.by, list(scenario.quotas.beliefs)
-        where[by], quotas[by] = names, dict(zip(names, scenario.group_sizes.tolist(), strict=True))
-    for name in where | quotas:
-        wanted = {"where": where.get(name), "quotas": quotas.get(name)}
-        for tried, key, note in _ways_to_ask(name, grounds, fieldwork):
-            for table in filter(wanted.get, wanted):
-                tried[table] = {**tried.get(table, {}), key: wanted[table]}
-            if _can_screen(tried):
-                fieldwork = tried
-                notes += several(note)
-                break
-        else:
-            notes.append(f"The survey can't screen on {name}. Choose those people as you recruit.")
-    return fieldwork
-
-
-def _ways_to_ask(
-    name: str, grounds: Grounds, fieldwork: dict[str, Any]
-) -> Iterator[tuple[dict[str, Any], str, str | None]]:
-    """The fieldwork, the attribute's name in it, and a note. First as it is asked already."""
-    yield dict(fieldwork), name, None
-    if not (pilot := grounds.pilot) or name not in pilot.attribute_names():
-        return
-    given = pd.concat([pilot.attribute(name, each) for each in (pilot.votes, pilot.ratings)])
-    options = sorted(map(str, given.dropna().unique()))
-    text = grounds.wordings.get(name)
-    note = f"For {name}, the survey offers the pilot's answers and '{_OTHERS}'. Check them."
-    if not text:
-        note += f" {unworded(name, name)}"
-    for key in (name, f"own_{name}"):
-        asked = {
-            "name": key,
-            "text": text or name,
-            "options": [*dict.fromkeys([*options, _OTHERS])],
-        }
-        about = [topic for topic in fieldwork.get("about", ()) if topic != name]
-        background = [*fieldwork.get("background", ()), asked]
-        yield {**fieldwork, "about": about, "background": background}, key, note
-
-
-def _can_screen(fieldwork: dict[str, Any]) -> bool:
-    from streetpanel.web.visits import Quotas  # slow to import
-
-    with suppress(StreetpanelError):
-        Quotas(validated({"images": "none", "participants": 1, "fieldwork": fieldwork}))
-        return True
-    return False
-
-
 def _with_paths(given: Any, change: Callable[[str], str], key: str = "") -> Any:
     if isinstance(given, list):
         return [_with_paths(each, change, key) for each in given]
@@ -190,19 +157,24 @@ def _with_paths(given: Any, change: Callable[[str], str], key: str = "") -> Any:
     return change(given) if key in _PATHS else given
 
 
-def as_toml(study: Mapping[str, Any], heading: Iterable[str], folder: Path) -> str:
+def as_toml(
+    study: Mapping[str, Any], heading: Iterable[str], folder: Path, commands: Iterable[str] = ()
+) -> str:
+    """`commands` are not wrapped, so that they can be copied."""
+
     def relative(path: str) -> str:
         with suppress(ValueError):  # on another drive
             path = os.path.relpath(Path(path).parent.resolve() / Path(path).name, folder.resolve())
         return Path(path).as_posix()
 
     lines = [line for text in heading for line in (*_comment(text), "")]
+    lines += [line for text in commands for line in (*_comment(text, len(text) + 2), "")]
     return "\n".join([*lines, *_table(_with_paths(study, relative), "")]) + "\n"
 
 
-def _comment(text: str) -> list[str]:
+def _comment(text: str, width: int = 100) -> list[str]:
     printable = "".join(each if each.isprintable() else " " for each in text)
-    return textwrap.wrap(printable, 100, initial_indent="# ", subsequent_indent="# ")
+    return textwrap.wrap(printable, width, initial_indent="# ", subsequent_indent="# ")
 
 
 def _table(table: Mapping[str, Any], prefix: str) -> Iterator[str]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +20,7 @@ Keys = dict[str, Any]
 
 
 def wordings_in(
-    given: Questions | None, pilot: Responses
+    given: Questions | None, pilot: Responses, of_census: Collection[str]
 ) -> tuple[dict[str, Keys], dict[str, str]]:
     """By name: the questions that --question picks, and the texts that it gives attributes."""
     asked = {*pilot.votes["question"].unique(), *pilot.ratings["question"].unique()}
@@ -30,7 +30,7 @@ def wordings_in(
             wanted[str(each.get("name"))] = dict(each)
             continue
         name, _, text = (each, "", "") if each in asked else map(str.strip, each.partition("="))
-        if text and name not in asked and name in pilot.attribute_names():
+        if text and name not in asked and name in (*pilot.attribute_names(), *of_census):
             of_attributes[name] = text
         else:
             wanted[name] = {"text": text} if text else {}
