@@ -118,6 +118,7 @@ def _typed(table: object, for_a_data_frame: str) -> str:
 
 def _all_photos(sets: ImageSets) -> pd.DataFrame:
     """All that a mean stands for, shown or not, as `score` takes them in --images."""
+    assert sets.ids is not None
     columns: dict[str, Any] = {"image": list(sets.ids)}
     if sets.by:
         columns[sets.by] = np.array([*sets.names, None])[sets.of_image]
