@@ -90,6 +90,28 @@ def test_weights_count_where_each_photo_has_one_answer():
     assert found.value == pytest.approx([0.75])
 
 
+def test_where_all_rate_everything_weights_give_the_weighted_mean():
+    _, (image, person, value, _) = study(np.random.default_rng(9), 40, 9, 9)
+    found = set_means(image, person, value, 0 * SETS, weights=1.0 + person)
+    assert found.value == pytest.approx([np.average(value, weights=1 + person)])
+
+
+@pytest.mark.parametrize("each", [2, 6])
+def test_weighted_intervals_cover_where_photos_differ_much(each):
+    random, errors, covered = np.random.default_rng(10), [], []
+    for _ in range(400):
+        true, (image, person, value, _) = study(random, 40, each, 100)
+        is_rare = (random.random(100) < 0.2)[person]
+        weights, value = np.where(is_rare, 4.0, 1), value + 5 * true[image] + is_rare
+        found = set_means(image, person, value, 0 * SETS, weights=weights).intervals()
+        truth = 6 * true.mean() + 0.5
+        errors.append(found.value[0] - truth)
+        covered.append(found.low[0] < truth < found.high[0])
+    assert abs(np.mean(errors)) < 0.03
+    assert np.std(errors) < 0.25
+    assert np.mean(covered) == pytest.approx(0.95, abs=0.03)
+
+
 def test_groups_that_rate_the_same_photos_share_their_luck():
     random, covered = np.random.default_rng(4), []
     for _ in range(400):

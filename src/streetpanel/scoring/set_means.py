@@ -101,6 +101,7 @@ def set_means(
     weights: Floats | None = None,
     group: Ints | None = None,
     paired: bool = False,
+    photo: Ints | None = None,
     span: float | None = None,
 ) -> SetMeans:
     """By answer: `image`, `person`, `value`, and perhaps its person's `weights` and `group`.
@@ -109,8 +110,9 @@ def set_means(
     With groups of people, `panel` may have a row for each. Without it, the means are people's.
 
     If `paired`, an "image" is a place, and groups 0 and 1 are its photos before and after. A place
-    has answers in both or in neither. The change is `.difference(1, 0)`. `span` is the length of
-    the scale, if the answers do not reach both its ends.
+    has answers in both or in neither. The change is `.difference(1, 0)`. `photo`, by answer, tells
+    a place's several photos apart. `span` is the length of the scale, if the answers do not reach
+    both its ends.
 
         means = set_means(image, person, rating, district, scores)
         means.intervals().low, means.difference(0, 1).high
@@ -124,23 +126,33 @@ def set_means(
     unit = group * images + image
     mean, answers = mean_of_unit[unit], np.bincount(unit, minlength=groups * images)
 
-    # Each image counts once. Weights are not evened out within an image, where one answer's
-    # would cancel.
-    share = (1 if weights is None else weights) / answers[unit]
+    # Each image counts once, and so does each photo within a place.
+    photo = unit if photo is None else photo
+    share = 1 / (np.bincount(photo)[photo] * _distinct(unit, photo, len(answers))[unit])
     share /= np.bincount(mean, share)[mean]
+    weighted = share * (1 if weights is None else weights)
+    weighted /= np.bincount(mean, weighted)[mean]
     predicted, held_out = np.zeros((2, groups * images))
     if panel is not None:
         with np.errstate(invalid="ignore"):
-            sums = (np.bincount(unit, each, len(answers)) for each in (share * value, share))
+            sums = (np.bincount(unit, each, len(answers)) for each in (weighted * value, weighted))
             measured = np.divide(*sums).reshape(groups, images)
         predicted, held_out = _predictions(measured, panel, sets, paired)
-    estimate = np.bincount(mean, share * (value - predicted[unit]), means)
-    residual = value - held_out[unit]
-    residual -= np.bincount(mean, share * residual)[mean]
+    people = _distinct(mean, person, means)
+    apart = _from_other_raters(photo, person, value) * (1 - 1 / people[mean])
+
+    def centred(given: Floats) -> tuple[Floats, Floats]:
+        """The means, and each answer's residual. Weights act only on how raters differ."""
+        plain = np.bincount(mean, share * given, means)
+        own = given - plain[mean]
+        gap, extra = np.where(np.isnan(apart), own, apart), weighted / share - 1
+        shift = np.bincount(mean, share * extra * gap, means)
+        return np.asarray(plain + shift, float), own - shift[mean] + extra * (gap - shift[mean])
+
+    estimate, residual = centred(value - predicted[unit])[0], centred(value - held_out[unit])[1]
 
     sizes = np.bincount(mean_of_unit)
     judged = np.bincount(mean_of_unit[answers > 0], minlength=means)
-    people = _distinct(mean, person, means)
     repeated = np.bincount(mean_of_unit, _distinct(unit, person, len(answers)) > 1)
     varies = np.bincount(mean, value != _last(mean, value, means)[mean], means) > 0
     # Wilson's limit for a share of 0, as answers that all agree still leave doubt.
@@ -151,7 +163,9 @@ def set_means(
         judged=judged,
         people=people,
         enough=((judged >= MIN_JUDGED) | (repeated == sizes)) & (people >= MIN_RATERS),
-        variance=two_way(mean, image, person, share, residual, sizes, np.arange(means) % count),
+        variance=two_way(
+            mean, image, person, share, weighted, residual, sizes, np.arange(means) % count
+        ),
         predicted_variance=cross_products(
             np.tile(np.arange(images), groups), mean_of_unit, predicted / sizes[mean_of_unit], means
         ),
@@ -169,6 +183,15 @@ def _predictions(
     both = np.stack([tuned(*each, sets) for each in zip(measured, panel, strict=True)], axis=1)
     predicted, held_out = _FROM_CHANGE @ both if paired else both
     return predicted.ravel(), held_out.ravel()
+
+
+def _from_other_raters(photo: Ints, person: Ints, value: Floats) -> Floats:
+    """Each answer less the mean of other people's on its photo, or NaN if there are none."""
+    own = np.unique(photo * (person.max() + 1) + person, return_inverse=True)[1]
+    total, count = (
+        np.bincount(photo, each)[photo] - np.bincount(own, each)[own] for each in (value, None)
+    )
+    return np.asarray(value - total / np.where(count > 0, count, np.nan))
 
 
 def _last(owner: Ints, value: Floats, count: int) -> Floats:

@@ -64,18 +64,26 @@ def quadratic(rows: Floats, matrix: Floats) -> Floats:
 
 
 def two_way(
-    mean: Ints, image: Ints, person: Ints, share: Floats, residual: Floats, sizes: Ints, sets: Ints
+    mean: Ints,
+    image: Ints,
+    person: Ints,
+    share: Floats,
+    weighted: Floats,
+    residual: Floats,
+    sizes: Ints,
+    sets: Ints,
 ) -> TwoWay:
     """By answer: the mean that it is part of, its image, person, share of that mean and residual.
 
+    `weighted` is the share with people's weights, which says on how few of them a mean rests.
     By mean: how many images it is about, judged or not, and a number for that set of images.
     """
     count = len(sizes)
     link = np.unique(image * (person.max() + 1) + person, return_inverse=True)[1]
     _, first, entry = np.unique(link * count + mean, return_index=True, return_inverse=True)
     # From here on, a person's answers on one image are one answer.
-    share, part = (
-        np.asarray(np.bincount(entry, each), float) for each in (share, share * residual)
+    share, weighted, part = (
+        np.asarray(np.bincount(entry, each), float) for each in (share, weighted, share * residual)
     )
     mean, image, person, link = mean[first], image[first], person[first], link[first]
 
@@ -103,14 +111,16 @@ def two_way(
     np.fill_diagonal(shared, between)
 
     apart = (part - share * (sums / weight)[unit]) * (weight / np.sqrt(pairs))[unit]
+    # Heavily weighted people pull the mean towards themselves, so their residuals are smaller yet.
+    pull = cross_products(person, mean, weighted, count) - people_h
     return TwoWay(
-        by_person=people + total * people_h,
+        by_person=people + total * people_h + (total - shared * images_h) * pull,
         by_answer=answers + total * answers_h,
         by_image=by_image,
         finite=shared * (sets == sets[:, None]) / np.maximum(sizes, 1),
         noise=cross_products(person, mean, apart, count),
         judged_share=np.diag(overlap) / np.maximum(sizes, 1),
-        concentration=np.array([_concentration(each, mean, share, count) for each in clusters]),
+        concentration=np.array([_concentration(each, mean, weighted, count) for each in clusters]),
     )
 
 

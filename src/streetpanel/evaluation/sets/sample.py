@@ -48,6 +48,7 @@ class Sample:
             weights=rows["weight"].to_numpy(),
             group=rows["mean"].to_numpy() // count,
             paired=self.paired,
+            photo=rows["image"].to_numpy() if self.paired else None,
             span=span,
         )
 
@@ -112,13 +113,11 @@ def _of_pairs(
     if (rows := rows[whole[place[rows["image"]]]]).empty:
         return
     image = rows["image"].to_numpy()
-    # Each of a place's photos counts the same, however often it was shown.
-    evenly = np.bincount(side, answers)[side[image]] / judged.ravel()[side[image]] / answers[image]
     if panel is not None:
         panel = pd.Series(panel).groupby(side).mean().to_numpy().reshape(2, places)
     mean = phase * count + own_set
     yield Sample(
-        rows.assign(unit=place[image], mean=mean[image], weight=rows["weight"] * evenly),
+        rows.assign(unit=place[image], mean=mean[image]),
         own_set[np.unique(place, return_index=True)[1]],
         panel,
         names=[
