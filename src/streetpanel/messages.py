@@ -64,6 +64,20 @@ def held_warnings() -> Iterator[list[logging.LogRecord]]:
 
 
 @contextmanager
+def silenced() -> Iterator[None]:
+    """For work that is done again for comparison, and has had its say."""
+
+    def passes(_: logging.LogRecord) -> bool:
+        return False
+
+    log.filters.insert(0, passes)
+    try:
+        yield
+    finally:
+        log.removeFilter(passes)
+
+
+@contextmanager
 def progress(label: str, total: int) -> Iterator[Callable[[int], None]]:
     """Yield a function that advances a bar. A log file gets an occasional line instead."""
     from rich import progress as bars

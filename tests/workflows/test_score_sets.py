@@ -12,6 +12,7 @@ from streetpanel.core.answers import by_question
 from streetpanel.core.responses import Provenance, Responses
 from streetpanel.evaluation.sets.division import Division
 from streetpanel.evaluation.sets.table import sets_table
+from streetpanel.report.sets import findings
 
 NAMES = np.array([f"photo{at:03}" for at in range(200)])
 TRUE = np.random.default_rng(0).normal(size=200) + np.repeat([0, 0.8], 100)
@@ -70,7 +71,7 @@ def test_two_districts_get_their_means_a_difference_and_a_saving(caplog):
     assert table[["photos", "judged", "answers"]].iloc[2].tolist() == [200, 40, 160]
     assert table["answers_saved"][2] > table["answers"][2] / 2
     assert table["synthetic"].all()
-    assert "so South is higher. The panel saved about" in caplog.text
+    assert "so South is higher on these photos. The panel saved about" in caplog.text
 
 
 def test_without_a_prior_it_is_peoples_mean():
@@ -98,6 +99,48 @@ def test_the_order_of_rows_and_the_spelling_of_sets_do_not_matter():
 def test_keep_applies_to_photos_that_nobody_judged():
     table = score(RATINGS, images=IMAGES, by="district", keep=["year=2020"])
     assert table["photos"].tolist() == [50, 50, 100]
+    assert score(RATINGS, images=IMAGES, by="all", keep=["image!=photo005"])["photos"][0] == 199
+
+
+@pytest.mark.parametrize("images", [None, IMAGES[["image"]]])
+@pytest.mark.parametrize("each", [1, 4])
+def test_photos_that_keep_removed_do_not_come_back(images, each, caplog):
+    ratings = ratings_of(np.arange(0, 200, 5), each, people=10).merge(IMAGES)
+    given = {"by": "all", "prior": PANEL, "images": images}
+    table = score(ratings, keep=["district=North", "question=safe"], **given)
+    assert table["photos"][0] == 20
+    assert table["score"][0] == pytest.approx(ratings["rating"][: 20 * each].mean())
+    assert "with their district, as --images" in caplog.text
+    assert caplog.text.count(" rows, those with") == 1
+    assert score(ratings, keep=["gender=male"], **given)["photos"][0] == 200
+
+
+@pytest.mark.parametrize("labels", [["1.1", "1.10", "2", "12"], ["1.2", "2.10", "12", "21"]])
+def test_labels_that_look_like_decimals_stay_as_written(labels):
+    given = {"images": IMAGES.assign(district=np.repeat(labels, 50)), "by": "district"}
+    assert score(RATINGS, **given)["set"].tolist() == labels
+    assert score(RATINGS, keep={"district": labels[1]}, **given)["photos"].tolist() == [50]
+
+
+def test_the_finding_says_where_the_area_leaves_it_open(caplog):
+    ratings = ratings_of([*range(8), *range(100, 108)], each=40)
+    ratings["rating"] -= 0.2 * (ratings["image"] >= NAMES[100])
+    row = score(ratings.merge(IMAGES), by="district").iloc[2]
+    assert row["low"] * row["high"] > 0 > row["area_low"] * row["area_high"]
+    assert f"photos. For the whole area the interval is {row['area_low']:.2f} to" in caplog.text
+
+
+def test_means_in_one_sentence_have_the_same_decimals():
+    table = score(RATINGS, images=IMAGES, by="district")[:2]
+    (text,) = findings(table.assign(score=[2, 3], low=[1, 2.9], high=[3, 3.1]), paired=False)
+    assert "2.00 (95% interval 1.00 to 3.00) for North to 3.00 (" in text
+
+
+def test_a_column_of_the_ratings_may_give_the_street(caplog):
+    ratings = ratings_of(np.arange(200))
+    table = score(ratings.merge(STREETS), by="phase", paired="street")
+    assert "not used" not in caplog.text
+    assert table.equals(score(ratings, images=STREETS, by="phase", paired="street"))
 
 
 def test_groups_of_people_nest_with_sets():
@@ -113,11 +156,18 @@ def test_a_column_of_the_ratings_may_give_the_district():
     assert table["photos"].tolist() == [20, 20, 40]
 
 
-def test_a_census_weights_the_means():
+def test_a_census_weights_the_means(caplog):
     lenient = RATINGS.assign(rating=RATINGS["rating"] + 2 * (RATINGS["gender"] == "male"))
     census = pd.DataFrame({"gender": ["male", "female"], "count": [80, 20]})
     plain, weighted = (score(lenient, by="all", census=each)["score"][0] for each in (None, census))
     assert weighted - plain == pytest.approx(0.6, abs=0.2)
+    assert f"The weights move the scores of 'safe' by up to {weighted - plain:+.2g}" in caplog.text
+    assert "hardly" not in caplog.text
+    agreed = RATINGS.assign(rating=RATINGS.groupby("image")["rating"].transform("first"))
+    assert score(agreed, by="all", census=census)["score"][0] == pytest.approx(
+        agreed["rating"].mean()
+    )
+    assert "The population hardly changes the result for 'safe'" in caplog.text
 
 
 def test_a_set_with_few_judged_photos_gets_a_reason(caplog):
@@ -150,7 +200,12 @@ def test_ready_made_scores_are_one_answer_a_photo():
 
 
 @pytest.mark.parametrize(
-    "phases", [("before", "after"), ("Pre", "POST"), (9, 10), ("existing", "design")]
+    "phases",
+    [
+        *(("before", "after"), ("Pre", "POST"), (9, 10), ("existing", "design")),
+        *(("Pre-redesign", "Current"), ("old", "current"), ("without", "with")),
+        ("Current with cars", "Proposed without cars"),
+    ],
 )
 def test_pairs_give_after_minus_before(phases, caplog):
     streets = STREETS.assign(phase=np.repeat(phases, 100))[::-1].drop(index=199)

@@ -137,6 +137,15 @@ def code_of(cell: str) -> str:
     return key
 
 
+def are_codes(cells: pd.Series) -> bool:
+    """Whether numbers would lose something: 007 is not 7, and 1.10 beside 1.1 is another label."""
+    distinct = pd.Series(cells.unique(), dtype="str").str.strip().str.replace(",", ".")
+    if distinct.str.match(r"0\d").any():
+        return True
+    decimals = floats(distinct[distinct.str.fullmatch(r"\d+\.\d*[1-9]0*")].drop_duplicates())
+    return not decimals.is_unique
+
+
 def are_flags(labels: Sequence[str] | None) -> bool:
     return labels is not None and all(code_of(label) in TRUTH for label in labels)
 

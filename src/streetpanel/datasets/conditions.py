@@ -9,7 +9,15 @@ from typing import NamedTuple
 import pandas as pd
 
 from streetpanel.core.responses import Responses
-from streetpanel.datasets.cells import TRUTH, are_flags, code_of, floats, missing, unclear
+from streetpanel.datasets.cells import (
+    TRUTH,
+    are_codes,
+    are_flags,
+    code_of,
+    floats,
+    missing,
+    unclear,
+)
 from streetpanel.errors import StreetpanelError, some_of, suggest
 from streetpanel.messages import say, warn
 from streetpanel.text import assignments, folded
@@ -84,7 +92,7 @@ def _matching(cells: pd.Series, value: str, place: str) -> pd.Series:
             ) from None
     elif value and code_of(value) in TRUTH and are_flags(filled.tolist()) and not matches.any():
         matches = (cells.map(code_of).map(TRUTH) == TRUTH[code_of(value)]) & (cells != "")
-    elif is_numeric and not filled.str.match(r"0\d").any():  # 007 is an id, and not 7
+    elif is_numeric and not are_codes(filled):
         matches |= numbers == floats(pd.Series([value], dtype="str"))[0]
     if not matches.any():
         ordered = filled[numbers[filled.index].sort_values().index] if is_numeric else filled

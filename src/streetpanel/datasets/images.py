@@ -28,8 +28,11 @@ KEYS = (*NAMES["image"], "filenamekey", "panoid", "id", "path", "name")
 _FOLDERS_AND_ENDING = r"(?i)^.*[/\\]|\.(jpe?g|png|webp|heic|tiff?)$"
 
 
-def read_images(source: Path | pd.DataFrame) -> pd.DataFrame:
-    """`image`, then the table's other columns, or for a folder `path` and perhaps `city`."""
+def read_images(source: Path | pd.DataFrame, labels: Collection[str] = ()) -> pd.DataFrame:
+    """`image`, then the table's other columns, or for a folder `path` and perhaps `city`.
+
+    Columns whose folded names are in `labels` keep their decimals as they were written.
+    """
     if isinstance(source, Path) and source.is_dir():
         return _in_folder(source)
     place, keys = described(source), [*NAMES["image"], "id", "path", "name"]
@@ -41,6 +44,9 @@ def read_images(source: Path | pd.DataFrame) -> pd.DataFrame:
     if "path" in table and key != "path" and typed(table["path"]).dtype.kind in "if":
         table = table.rename(columns={"path": "path_share"})  # a class of segmentation models
     images = _typed(table if key == "path" else table.drop(columns=key))
+    for name in images.select_dtypes(float):
+        if folded(name) in labels:
+            images[name] = tidied(table[name]).where(images[name].notna())
     images.insert(0, "image", written.map(image_ids(written.unique().tolist())).astype("str"))
     images = images[written != ""].drop_duplicates()
     check_cells(~images["image"].duplicated(), images["image"], place, "Give each image one row.")

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from streetpanel.core.responses import Responses
-from streetpanel.datasets.cells import floats, missing, numbers, unclear
+from streetpanel.datasets.cells import are_codes, floats, missing, numbers, unclear
 from streetpanel.datasets.columns.cues import MOST_SLIPS, ROWS_TRIED_FIRST, follows_from
 from streetpanel.datasets.columns.doubts import as_flag
 from streetpanel.datasets.columns.names import (
@@ -209,7 +209,7 @@ def completed(people: pd.DataFrame) -> pd.DataFrame:
 
 
 def typed(column: pd.Series) -> pd.Series:
-    """Numbers if all are, unless a leading zero shows them to be codes. Empty is missing."""
+    """Numbers if all are, unless they are written as codes. Empty is missing."""
     if column.name in (*TRAITS, "lat", "lon"):
         pointed = column.str.replace(",", ".").str.replace("\u2212", "-")
         values = pd.to_numeric(pointed, errors="coerce").astype(float)
@@ -221,7 +221,7 @@ def typed(column: pd.Series) -> pd.Series:
                     f"{column.name} is left unknown where it is {column[unreadable].iloc[0]!r:.60}."
                 )
             return values.mask(unreadable)
-    elif not column.str.match(r"0\d").any():
+    elif not are_codes(column):
         with suppress(StreetpanelError):
             values = numbers(column, "")
             whole = (values.dropna() % 1 == 0).all() and values.abs().max() < 2**53

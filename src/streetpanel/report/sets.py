@@ -30,14 +30,15 @@ def findings(table: pd.DataFrame, paired: bool) -> Iterator[str]:
         rows = block[compares == of_differences].sort_values("score").to_dict("records")
         first, last = rows[0], rows[-1]
         if len(rows) > 1:
+            places = _places(first, last)
             finding = (
-                f"the {'changes' if of_differences else 'means'} run from {_figure(first)} for "
-                f"{_called(first)} to {_figure(last)} for {_called(last)}."
+                f"the {'changes' if of_differences else 'means'} run from {_figure(first, places)} "
+                f"for {_called(first)} to {_figure(last, places)} for {_called(last)}."
             )
         elif of_differences:
             finding = _difference(first)
         else:
-            finding = f"the mean of {_called(first)} is {_figure(first)}."
+            finding = f"the mean of {_called(first)} is {_figure(first, _places(first))}."
         yield f"{question}: {finding}{_saving(rows)}"
     if len(blocks) > _MOST_FINDINGS:
         yield f"The table has {len(blocks) - _MOST_FINDINGS:,} more."
@@ -52,9 +53,12 @@ def missing_intervals(table: pd.DataFrame) -> Iterator[str]:
         yield f"No interval for {some_of(list(rows['set'].unique()))}: {reason}."
 
 
-def _figure(row: dict[Any, Any]) -> str:
-    """With as many places as the interval's width calls for."""
-    places = max(0, 1 - math.floor(math.log10(row["high"] - row["low"] or 1)))
+def _places(*rows: dict[Any, Any]) -> int:
+    """As many decimals as the narrowest interval calls for."""
+    return max(0, *(1 - math.floor(math.log10(row["high"] - row["low"] or 1)) for row in rows))
+
+
+def _figure(row: dict[Any, Any], places: int) -> str:
     score, low, high = (f"{row[name]:,.{places}f}" for name in ("score", "low", "high"))
     return f"{score} (95% interval {low} to {high})"
 
@@ -68,10 +72,17 @@ def _called(row: dict[Any, Any], column: str = "set") -> str:
 
 def _difference(row: dict[Any, Any]) -> str:
     first, second = _called(row), _called(row, "versus")
-    text = f"{first} minus {second} is {_figure(row)}"
+    places = _places(row)
+    text = f"{first} minus {second} is {_figure(row, places)}"
     if row["low"] <= 0 <= row["high"]:
         return f"{text}, so the answers do not show which is higher."
-    return f"{text}, so {first if row['score'] > 0 else second} is higher."
+    text += f", so {first if row['score'] > 0 else second} is higher on these photos."
+    if row["area_low"] <= 0 <= row["area_high"]:
+        text += (
+            f" For the whole area the interval is {row['area_low']:,.{places}f} to "
+            f"{row['area_high']:,.{places}f}, which does not show which is higher."
+        )
+    return text
 
 
 def _saving(rows: list[dict[Any, Any]]) -> str:

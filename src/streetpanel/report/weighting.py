@@ -1,6 +1,6 @@
 """How much a population changes the scores: by weights for people, or by other personas."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import pandas as pd
 
@@ -15,8 +15,7 @@ def about_weights(
 ) -> Iterator[str]:
     """From two of `score`'s tables, or of their `image, question, score`."""
     if "source" in weighted and (is_ready := weighted["source"] == "published").any():
-        names = some_of([f"'{name}'" for name in weighted["question"][is_ready].unique()])
-        yield f"The scores of {names} came ready made, and are not weighted."
+        yield _not_weighted(list(weighted["question"][is_ready].unique()))
         weighted = weighted[~is_ready]
     keys = ["question", "image"]
     both = weighted.reindex(columns=[*keys, "score", "low", "high"]).merge(
@@ -37,9 +36,42 @@ def about_weights(
             f"standard deviation is {spread:.2g}."
         )
     if slight:
-        names = some_of([f"'{own['question'].iloc[0]}'" for own in slight])
-        moved = pd.concat(slight)["change"].abs()
+        yield _hardly(pd.concat(slight), cause)
+
+
+def about_weighted_sets(
+    weighted: pd.DataFrame, plain: pd.DataFrame, ready_made: Sequence[str]
+) -> Iterator[str]:
+    """From two of `score --by`'s tables. Only its own interval says if a mean has moved much."""
+    if ready_made:
+        yield _not_weighted(ready_made)
+    both = weighted.assign(change=(weighted["score"] - plain["score"]).round(9))
+    both = both[~both["question"].isin(ready_made)].dropna(subset="change")
+    margin = ((both["high"] - both["low"]) / 2).fillna(0)
+    is_moved = both["change"].abs() > _OF_THE_MARGIN * margin
+    is_slight = ~both["question"].isin(both["question"][is_moved])
+    for question, own in both[~is_slight].groupby("question", sort=False):
+        most = own.iloc[own["change"].abs().argmax()]
+        name = " minus ".join(most[["set", "versus"]].dropna())
         yield (
-            f"The population hardly changes the result for {names}: {cause} move a score by "
-            f"{moved.mean():.2g} on average and {moved.max():.2g} at most."
+            f"The weights move the scores of '{question}' by up to {most['change']:+.2g}, "
+            f"for '{name}'."
         )
+    if is_slight.any():
+        yield _hardly(both[is_slight], "the weights")
+
+
+def _not_weighted(questions: Sequence[str]) -> str:
+    return f"The scores of {_quoted(questions)} came ready made, and are not weighted."
+
+
+def _hardly(rows: pd.DataFrame, cause: str) -> str:
+    names, moved = _quoted(list(rows["question"].unique())), rows["change"].abs()
+    return (
+        f"The population hardly changes the result for {names}: {cause} move a score by "
+        f"{moved.mean():.2g} on average and {moved.max():.2g} at most."
+    )
+
+
+def _quoted(questions: Sequence[str]) -> str:
+    return some_of([f"'{name}'" for name in questions])

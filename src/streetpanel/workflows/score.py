@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,8 +13,9 @@ import pandas as pd
 from streetpanel.core.answers import by_question
 from streetpanel.core.outputs import OwnFile
 from streetpanel.core.responses import Responses
-from streetpanel.datasets.conditions import Conditions
+from streetpanel.datasets.conditions import Conditions, conditions_in
 from streetpanel.datasets.tables import Sources, each_of
+from streetpanel.datasets.votes.reading import checked_columns
 from streetpanel.errors import StreetpanelError, suggest
 from streetpanel.evaluation.checks import DataCheck
 from streetpanel.evaluation.question_scores import Effort, Scored, score_answers, score_with_prior
@@ -79,20 +81,17 @@ def score(
     _check_by(by, asked, standardise, pairwise, paired)
     inputs = (votes, prior, key, participants, images, *each_of(census))
     file = OwnFile(out, "score", force=force, inputs=inputs) if out else None
-    source = read_votes(
-        votes,
-        columns=columns,
-        codes=codes,
-        key=key,
-        keep=keep,
-        participants=participants,
-        images=images,
-        census=census,
-        by=by,
+    read = partial(
+        read_votes, votes, codes=codes, key=key, participants=participants, images=images
     )
+    named = [*by, *several(paired)]
+    source = read(columns=columns, keep=keep, census=census, by=named)
     if by:
         from streetpanel.workflows.score_sets import score_sets
 
+        # Those whom `keep` leaves out need not have a weight.
+        roles = {role: name for role, name in checked_columns(columns).items() if role != "weight"}
+        named += [each.column for each in conditions_in(keep)]
         _check_answers(source, asked, standardise)
         table = score_sets(
             _ratings_alone(source) if asked == MEAN else source,
@@ -100,6 +99,7 @@ def score(
             images=images,
             participants=participants,
             keep=keep,
+            read=lambda some: read(columns=roles, keep=list(map(str, some)), by=named),
             prior=prior,
             paired=paired,
             pairwise=pairwise,

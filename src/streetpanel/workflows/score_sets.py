@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -20,11 +20,13 @@ from streetpanel.errors import StreetpanelError, some_of
 from streetpanel.evaluation.question_scores import Predictors
 from streetpanel.evaluation.sets.division import Division, division
 from streetpanel.evaluation.sets.table import WITH_PANEL, sets_table
-from streetpanel.messages import held_warnings, say, warn
+from streetpanel.messages import held_warnings, say, silenced, warn
 from streetpanel.report.sets import findings, missing_intervals
+from streetpanel.report.weighting import about_weighted_sets
 from streetpanel.text import folded, nesting
 from streetpanel.workflows.checking import checked, say_unused_people
 from streetpanel.workflows.priors import predictors, read_prior
+from streetpanel.workflows.score_photos import Reader, choosing_photos
 
 Table: TypeAlias = str | Path | pd.DataFrame
 _SURELY_NO_CHANCE = 20
@@ -35,6 +37,7 @@ def score_sets(
     source: Responses,
     by: Sequence[str],
     *,
+    read: Reader,
     images: Table | None = None,
     participants: Table | None = None,
     keep: Conditions | None = None,
@@ -45,11 +48,22 @@ def score_sets(
 ) -> pd.DataFrame:
     """`images`, `participants` and `keep` are those with which `source` was read."""
     questions = dict(sorted(by_question(source).items()))
-    photos = _with_columns_of_ratings(all_photos(source, images, keep), source, [*by, paired or ""])
+    named = {folded(part) for each in (*by, paired or "") for part in nesting(each)}
+    photos = all_photos(source, images, keep, named)
+    adds_photos = prior is not None and images is None
+    unjudged = photos.drop(source.images["image"])
+    known = list(unjudged.reset_index().dropna(axis=1, how="all"))
+    if (adds_photos or len(unjudged)) and (choice := choosing_photos(read, source, keep, known)):
+        warn(
+            f"Only the judged photos count, as nothing says which others have {choice}. Give a "
+            f"table of all the photos, with their {choice.column}, as --images."
+        )
+        photos, adds_photos = photos.drop(unjudged.index), False
+    photos = _with_columns_of_ratings(photos, source, named)
     divisions = [division(each, paired, photos, source) for each in dict.fromkeys(by)]
     _check(source, questions, divisions)
     features = None if prior is None else read_prior(prior, photos.index, list(questions))
-    if features and images is None:
+    if features and adds_photos:
         divisions = [_with_unjudged(each, photos, features) for each in divisions]
     check = checked(source, weighted=True)
     if not any(each.of_people for each in divisions):
@@ -57,17 +71,13 @@ def score_sets(
     if seed and not features:
         warn("Not used: --seed. With --by, only the fit to a prior's features draws at random.")
 
-    tables = []
-    for answers in questions.values():
-        own = _predictors(features, answers.question, divisions) if features else None
-        for each in divisions:
-            if answers.basis != "published" or not each.of_people:
-                tables.append(sets_table(answers, each, own, pairwise=pairwise, seed=seed))
-    if not (tables := [each for each in tables if len(each)]):
-        raise StreetpanelError(
-            f"No answer of {source.name} is left for --by. Check the columns that it names."
-        )
-    table = pd.concat(tables, ignore_index=True).astype(dict.fromkeys(_COUNTS, "Int64"))
+    table = _table(source, divisions, features, pairwise, seed)
+    if source.weights is not None:
+        with silenced():
+            plain = _table(replace(source, weights=None), divisions, features, pairwise, seed)
+        ready_made = [name for name, each in questions.items() if each.basis == "published"]
+        for text in about_weighted_sets(table, plain, ready_made):
+            warn(text)
     by_model = (table["interval"] == WITH_PANEL) & bool(features and features.synthetic)
     table["synthetic"] = by_model | (source.synthetic is not None)
     if source.synthetic:
@@ -85,30 +95,54 @@ def score_sets(
     return table
 
 
-def all_photos(source: Responses, images: Table | None, keep: Conditions | None) -> pd.DataFrame:
-    """What is known of each photo, judged or not, indexed by image."""
+def _table(
+    source: Responses,
+    divisions: Sequence[Division],
+    features: Features | None,
+    pairwise: bool,
+    seed: int,
+) -> pd.DataFrame:
+    tables = []
+    for question, answers in sorted(by_question(source).items()):
+        own = _predictors(features, question, divisions) if features else None
+        for each in divisions:
+            if answers.basis != "published" or not each.of_people:
+                tables.append(sets_table(answers, each, own, pairwise=pairwise, seed=seed))
+    if not (tables := [each for each in tables if len(each)]):
+        raise StreetpanelError(
+            f"No answer of {source.name} is left for --by. Check the columns that it names."
+        )
+    return pd.concat(tables, ignore_index=True).astype(dict.fromkeys(_COUNTS, "Int64"))
+
+
+def all_photos(
+    source: Responses, images: Table | None, keep: Conditions | None, labels: Collection[str] = ()
+) -> pd.DataFrame:
+    """What is known of each photo, judged or not, by image. `labels` is as for `read_images`."""
     photos = source.images.set_index("image")
     if images is not None:
         with held_warnings() as said_before:
-            listed = read_images(table_at(images)).set_index("image")
+            listed = read_images(table_at(images), labels).set_index("image")
             said_before.clear()
         judged = listed.index.isin(photos.index)
-        kept = pd.Series(True, listed.index)
+        kept, cells = pd.Series(True, listed.index), listed.assign(image=listed.index)
         for condition in conditions_in(keep):
             # One that a judged photo fails was about a column of the same name in the answers.
             with suppress(StreetpanelError):
-                if column := condition.among(listed.columns):
-                    meets = condition.met(listed[column], "--images")
+                if column := condition.among(cells.columns):
+                    meets = condition.met(cells[column], "--images")
                     kept &= meets | (not meets[judged].all())
+        numbers = photos.select_dtypes(float).columns.intersection(listed.columns)
+        photos = photos.assign(**{name: listed[name] for name in numbers if folded(name) in labels})
         photos = pd.concat([photos, listed[kept & ~judged]])
     return photos.sort_index()
 
 
 def _with_columns_of_ratings(
-    photos: pd.DataFrame, source: Responses, named: Sequence[str]
+    photos: pd.DataFrame, source: Responses, named: set[str]
 ) -> pd.DataFrame:
     """A file of ratings may say in each row which district its photo is in."""
-    wanted = {folded(part) for each in named for part in nesting(each)} - set(map(folded, photos))
+    wanted = named - set(map(folded, photos))
     ratings = source.ratings
     for name in (each for each in source.attribute_names() if folded(each) in wanted):
         values = source.attribute(name, ratings)

@@ -158,7 +158,8 @@ def _attributed(
     of_votes = about_votes(others).difference(sheet.attributes)
     whose = answers["participant"]
     may_vary = [n for n in sheet.attributes if folded(n) != folded(sheet.named.get("weight", ""))]
-    declared = [n for n in others if n in may_vary and _divides(sheet.table[n], whose)]
+    shown = answers.get("image")
+    declared = [n for n in others if n in may_vary and _divides(sheet.table[n], whose, shown)]
     table = sheet.table[[name for name in others if name not in (*of_votes, *declared)]]
     people, used = attributes_in_votes(table, whose, sheet.place, sheet.attributes)
     # An attribute that everyone has is the same in each of their rows.
@@ -166,7 +167,7 @@ def _attributed(
     varying = {
         name: _labels(sheet.table[name])
         for name in (unread(sheet) if knows else ())
-        if name not in whole and _divides(sheet.table[name], whose)
+        if name not in whole and (name in declared or _divides(sheet.table[name], whose))
     }
     guessed = [name for name in varying if name not in (*used, *declared, *of_votes)]
     groups = [name for name in guessed if is_answered_for(varying[name], answers)]
@@ -180,12 +181,16 @@ def _attributed(
     return responses, answers.reset_index(drop=True)
 
 
-def _divides(column: pd.Series, whose: pd.Series) -> bool:
-    """Whether a few labels vary within a person, as the aid that someone had in mind may."""
+def _divides(column: pd.Series, whose: pd.Series, shown: pd.Series | None = None) -> bool:
+    """Whether a few labels vary within a person, as the aid that someone had in mind may.
+
+    They may be many if they go with the image that was `shown`, as its street does.
+    """
     name = str(column.name)
     if name in (*ROLES, "value") or is_known(name) or is_bookkeeping(name):
         return False
-    return len(few_labels(column) or ()) > 0 and not follows_from(column, whose)
+    are_labels = few_labels(column) or (shown is not None and follows_from(column, shown))
+    return bool(are_labels) and not follows_from(column, whose)
 
 
 def _labels(column: pd.Series) -> pd.Series:

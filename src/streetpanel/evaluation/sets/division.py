@@ -17,13 +17,20 @@ from streetpanel.text import folded, nesting, words
 
 MOST_MEANS = 1000
 _OF_PEOPLE = "participant"
-_BEFORE = {
-    *("before", "pre", "old", "existing", "current", "baseline", "original", "control", "false"),
-    *("antes", "avant", "vorher", "prima", "voor"),
-}
-_AFTER = {
-    *("after", "post", "new", "proposed", "redesign", "redesigned", "treated", "treatment", "true"),
-    *("después", "despues", "depois", "après", "apres", "nachher", "dopo"),
+# How early or late a word puts a phase. Each rank outweighs those below it, as in "pre-redesign".
+_WHEN = {
+    word: rank
+    for rank, listed in {
+        -8: "before pre antes avant vorher prima voor",
+        8: "after post después despues depois après apres nachher dopo",
+        -4: "old",
+        4: "new",
+        -2: "existing current baseline original control false",
+        2: "proposed redesign redesigned treated treatment true",
+        -1: "without",
+        1: "with",
+    }.items()
+    for word in listed.split()
 }
 
 
@@ -74,7 +81,7 @@ def division(by: str, paired: str | None, photos: pd.DataFrame, source: Response
 
 def before_then_after(names: Sequence[str]) -> bool:
     """Whether two sets' names say so."""
-    return list(map(_phase, names)) == [-1, 1]
+    return len(names) == 2 and _phase(names[0]) < 0 < _phase(names[1])
 
 
 def _among(name: str, columns: Sequence[str] | pd.Index) -> str | None:
@@ -185,9 +192,8 @@ def _paired(
 
 
 def _phase(label: str) -> int:
-    """-1 for before, 1 for after, and 0 if the label does not say."""
-    own = words(label)
-    return bool(own & _AFTER) - bool(own & _BEFORE)
+    """Below 0 for before, above for after, and 0 if the label does not say."""
+    return sum({_WHEN.get(word, 0) for word in words(label)})
 
 
 def _phases(labels: pd.Series) -> pd.Series:
@@ -195,7 +201,7 @@ def _phases(labels: pd.Series) -> pd.Series:
     names = list(labels.cat.categories)
     # "pre" beside "before" is a spelling, and "after 1" beside "after 2" is not.
     are_words = all(len(words(each)) == 1 for each in names)
-    if len(names) > 2 and are_words and set(map(_phase, names)) == {-1, 1}:
+    if len(names) > 2 and are_words and {np.sign(_phase(each)) for each in names} == {-1, 1}:
         merged = {each: "after" if _phase(each) > 0 else "before" for each in names}
         warn(f"{labels.name}: taking {', '.join(f'{a} as {b}' for a, b in merged.items())}.")
         return labels.astype("str").map(merged).astype(pd.CategoricalDtype(["before", "after"]))
@@ -204,6 +210,7 @@ def _phases(labels: pd.Series) -> pd.Series:
             f"--paired compares two phases, and {labels.name} has {len(names):,}: "
             f"{some_of(names)}. Choose two, as with --keep {labels.name}={names[0]},{names[1]}."
         )
-    if _phase(names[0]) == _phase(names[1]):
+    names.sort(key=_phase)
+    if not before_then_after(names):
         warn(f"{labels.name}: taking '{names[0]}' as before, and '{names[1]}' as after.")
-    return labels.cat.reorder_categories(sorted(names, key=_phase))
+    return labels.cat.reorder_categories(names)
