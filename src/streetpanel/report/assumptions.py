@@ -22,6 +22,7 @@ from streetpanel.report.teaching import assumed_of_teacher, taught_questions
 from streetpanel.report.understanding import DESCRIBED, taste_of
 from streetpanel.survey_engine.questions import RatingQuestion
 from streetpanel.survey_engine.study import Study
+from streetpanel.text import folded
 
 _NO_TIES = -10  # a log threshold
 _SLIDERS = (
@@ -303,9 +304,10 @@ def about_selected(panel: SinglePanel, personas: Sequence[Persona]) -> Selected:
         if on_order
         else "With this model and these questions, no attribute changes the images' order."
     )
-    meant = {name: {name, stands_for(name) or name} for name in names}  # as a census's Geschlecht
-    strong = {*on_order, *_on_scale(panel)}
-    idle = [name for name in names if meant[name].isdisjoint((*strong, *on_ties))]
+    # A census may call gender Geschlecht.
+    meant = {name: {folded(name), folded(stands_for(name) or name)} for name in names}
+    strong = {*map(folded, (*on_order, *_on_scale(panel)))}
+    idle = [name for name in names if meant[name].isdisjoint((*strong, *map(folded, on_ties)))]
     tying = [name for name in names if name not in idle and meant[name].isdisjoint(strong)]
     without_effect = (
         f"Choosing people by {all_of(idle)} has no effect of its own on the scores, since the "
