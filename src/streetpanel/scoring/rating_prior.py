@@ -17,7 +17,7 @@ from streetpanel.scoring.rater_effects import rater_effects
 
 # As shares of the true means' variance: what features explain, and what is left. Each has a
 # log-normal prior, which matters only where ratings are few.
-_SHARES = np.geomspace(0.01, 2, 12)
+_SHARES = np.geomspace(0.02, 2, 81)
 _USUAL_EXPLAINED, _LOG_SD = 0.4, 0.7
 _USUAL_R = 0.55  # of a score on the same question, with the true means
 _SLOPE_SD = 0.2
