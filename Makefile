@@ -12,7 +12,7 @@ demo: .venv/installed
 
 TESTS ?= -m "not slow"
 test: .venv/installed lint
-	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile $(TESTS)
+	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder $(TESTS)
 
 lint: .venv/installed
 	$(BIN)/ruff check .
@@ -30,5 +30,5 @@ calibrations: .venv/installed
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[local,web,geo,video,postgres,dask,dev]"
+	$(BIN)/pip install --quiet --no-compile --constraint constraints.txt --editable ".[local,web,geo,video,postgres,dask,dev]"
 	touch $@
