@@ -5,6 +5,9 @@ ifneq ($(wildcard ../shared/specs),)
 export STREETPANEL_SPECS ?= $(abspath ../shared/specs)
 endif
 
+# Modules are compiled on first use, which many tests would otherwise repeat in each subprocess.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test lint reference calibrations
 
 demo: .venv/installed
