@@ -7,7 +7,8 @@ import pandas as pd
 import pytest
 
 import streetpanel
-from streetpanel.agents.calibration import Calibration, RatingScale
+from streetpanel.agents.calibration import Calibration
+from streetpanel.agents.people_parameters import RatingScale
 from streetpanel.agents.single.raters import places_on
 from streetpanel.calibrating.ratings import Grouped, fit_ratings, points_of
 from streetpanel.core.ballots import Ratings

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtrc
 
-from streetpanel.agents.calibration import OTHERS, Attribute
+from streetpanel.agents.people_parameters import OTHERS, Attribute
 from streetpanel.core.ballots import codes
 from streetpanel.core.responses import Effect, Responses
 from streetpanel.errors import StreetpanelError, some_of

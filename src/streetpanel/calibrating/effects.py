@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from streetpanel.agents.calibration import Attribute, GroupEffect, RatingScale
+from streetpanel.agents.people_parameters import Attribute, GroupEffect, RatingScale
 from streetpanel.calibrating.attributes import showing, shrunk
 from streetpanel.calibrating.people import HumanFit, answers_of
 from streetpanel.calibrating.ratings import Grouped, RatingFit, fit_ratings, misses

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from streetpanel.agents.calibration import (
+from streetpanel.agents.people_parameters import (
     AttributeTests,
     ChoiceParameters,
     PeopleFold,

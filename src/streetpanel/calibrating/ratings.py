@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from streetpanel.agents.calibration import MOST_POINTS, RatingScale
+from streetpanel.agents.people_parameters import MOST_POINTS, RatingScale
 from streetpanel.calibrating.attributes import Shrunk, shrunk
 from streetpanel.core.ballots import Ratings
 from streetpanel.core.responses import Scale

@@ -5,7 +5,8 @@ from collections.abc import Collection, Iterator, Mapping
 import numpy as np
 import pandas as pd
 
-from streetpanel.agents.calibration import OTHERS, Calibration, ChoiceParameters
+from streetpanel.agents.calibration import Calibration
+from streetpanel.agents.people_parameters import OTHERS, ChoiceParameters
 from streetpanel.calibrating.attributes import Named
 from streetpanel.calibrating.groups import FURTHER, MIN_GROUP, PLANNED
 from streetpanel.core.responses import ALL, Effect, Responses

@@ -3,7 +3,8 @@
 from itertools import product
 from math import prod
 
-from streetpanel.agents.calibration import OTHERS, Calibration, FittedQuestion, RatingScale
+from streetpanel.agents.calibration import Calibration, FittedQuestion
+from streetpanel.agents.people_parameters import OTHERS, RatingScale
 from streetpanel.messages import say
 from streetpanel.personas.census import CensusTable
 from streetpanel.scoring.rating_model import MOST_LABELS
@@ -18,8 +19,10 @@ _FAST = "local:fast"
 
 def fitted_people(study: Study) -> list[CensusTable]:
     """Those whom its calibration was fitted to: any crossing of attributes, then each alone."""
-    calibration = Calibration.load(study.calibration) if study.calibration else None
-    named = calibration.attributes if calibration else {}
+    if not study.calibration:
+        return []
+    calibration = Calibration.load(study.calibration)
+    named = calibration.attributes
     # A persona's trait is a number or nothing.
     values = {
         name: {
@@ -33,20 +36,29 @@ def fitted_people(study: Study) -> list[CensusTable]:
         CensusTable.of([name], {(label,): share for label, share in own.items()})
         for name, own in values.items()
     ]
-    cells: dict[tuple[str, ...], float] = {}
+    cells = _crossed(calibration, values)
+    return [CensusTable.of([*named], cells), *tables] if cells else tables
+
+
+def _crossed(
+    calibration: Calibration, values: dict[str, dict[str, float]]
+) -> dict[tuple[str, ...], float]:
+    """The share of each combination of values, from that of their groups."""
+    if not calibration.crossed or prod(map(len, values.values())) > _MOST_CELLS:
+        return {}
     within = [
         {
             group: [(v, s / total) for v, s in values[name].items() if each.group_of(v) == group]
             for group, total in each.groups.items()
         }
-        for name, each in named.items()
+        for name, each in calibration.attributes.items()
     ]
-    if calibration and calibration.crossed and prod(map(len, values.values())) <= _MOST_CELLS:
-        for groups, share in calibration.crossed:
-            for cell in product(*map(dict.__getitem__, within, groups)):
-                labels, parts = zip(*cell, strict=True)
-                cells[labels] = share * prod(parts)
-    return [CensusTable.of([*named], cells), *tables] if cells else tables
+    cells = {}
+    for groups, share in calibration.crossed:
+        for cell in product(*(own[group] for own, group in zip(within, groups, strict=True))):
+            labels, parts = zip(*cell, strict=True)
+            cells[labels] = share * prod(parts)
+    return cells
 
 
 def as_fitted(study: Study, draws_answers: bool) -> Study:

@@ -12,9 +12,10 @@ import numpy as np
 from scipy.special import ndtri
 
 from streetpanel.agents.agent import Message
-from streetpanel.agents.calibration import Calibration, respondent_key
+from streetpanel.agents.calibration import Calibration
 from streetpanel.agents.hosted.costs import CostEstimate, total_estimate
 from streetpanel.agents.hosted.session import Session
+from streetpanel.agents.people_parameters import respondent_key
 from streetpanel.agents.single.panel import SinglePanel, Voters
 from streetpanel.agents.single.raters import places_on
 from streetpanel.errors import StreetpanelError

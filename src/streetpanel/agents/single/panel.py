@@ -10,15 +10,8 @@ from typing import Self
 import numpy as np
 from scipy.special import ndtri
 
-from streetpanel.agents.calibration import (
-    REFIT,
-    UNSEEN,
-    Calibration,
-    Quality,
-    RatingScale,
-    Readings,
-    Taught,
-)
+from streetpanel.agents.calibration import REFIT, UNSEEN, Calibration, Quality, Readings, Taught
+from streetpanel.agents.people_parameters import RatingScale
 from streetpanel.agents.single.described import DESCRIBED_R, weight_of_captions
 from streetpanel.agents.single.fits import fit_of, require_no_other_fit
 from streetpanel.agents.single.persona_effects import PersonaEffects

@@ -7,12 +7,8 @@ from typing import Any
 import numpy as np
 from scipy.special import ndtri
 
-from streetpanel.agents.calibration import (
-    Calibration,
-    ChoiceParameters,
-    GroupEffect,
-    respondent_key,
-)
+from streetpanel.agents.calibration import Calibration
+from streetpanel.agents.people_parameters import ChoiceParameters, GroupEffect, respondent_key
 from streetpanel.core.responses import Effect
 from streetpanel.personas import Persona
 from streetpanel.personas.categories import specs_label

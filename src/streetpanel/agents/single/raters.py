@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtri
 
-from streetpanel.agents.calibration import RatingScale
+from streetpanel.agents.people_parameters import RatingScale
 from streetpanel.scoring.arrays import Floats, Ints
 from streetpanel.scoring.rating_model import chances, stretched
 

@@ -10,7 +10,8 @@ from typing import Any, cast
 
 import pandas as pd
 
-from streetpanel.agents.calibration import Calibration, ChoiceParameters
+from streetpanel.agents.calibration import Calibration
+from streetpanel.agents.people_parameters import ChoiceParameters
 from streetpanel.core.answers import Answers, by_question
 from streetpanel.core.ballots import Ballots, Ratings
 from streetpanel.core.responses import Responses
